@@ -29,11 +29,11 @@ func (d *device) allocStaging(size int) (driver.Staging, []byte, error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	return d.staging.Add(b), b.bytes, nil
+	return d.stagings.Add(b), b.bytes, nil
 }
 
 func (d *device) freeStaging(h driver.Staging) error {
-	b, err := find(d.staging.Remove, h)
+	b, err := find(d.stagings.Remove, h)
 	if err != nil {
 		return err
 	}
@@ -107,4 +107,4 @@ func (d *device) queueCopy(s driver.Stream, dst, src []byte) error {
 
 func (d *device) mapView(_ driver.Stream, v driver.View) ([]byte, error) { return d.bytes(v) }
 
-func (d *device) unmap(driver.Stream, driver.View, []byte) error { return nil }
+func (d *device) unmapView(driver.Stream, driver.View, []byte) error { return nil }

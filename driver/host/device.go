@@ -40,7 +40,7 @@ func (in *instance) open(index int) (*driver.Device, error) {
 		Fill:  d.fill,
 		Copy:  d.copy,
 		Map:   d.mapView,
-		Unmap: d.unmap,
+		Unmap: d.unmapView,
 
 		AllocStaging: d.allocStaging,
 		FreeStaging:  d.freeStaging,

@@ -11,13 +11,6 @@ import (
 // A module's kernels, by name. The map never changes.
 type module struct{ kernels map[string]driver.Kernel }
 
-// A function is a loaded kernel.
-type function struct {
-	devimage.Kernel
-	value reflect.Value
-	whole bool // it runs whole groups
-}
-
 func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	// An Image's fields can be set by hand, so trust only the functions.
 	checked := devimage.Go(img.Funcs...)
@@ -49,17 +42,4 @@ func (d *device) unload(h driver.Module) error {
 		d.kernels.Remove(k)
 	}
 	return nil
-}
-
-func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.KernelInfo, error) {
-	m, err := find(d.modules.Get, h)
-	if err != nil {
-		return 0, driver.KernelInfo{}, err
-	}
-	k := m.kernels[name]
-	f := d.kernels.Get(k)
-	if f == nil {
-		return 0, driver.KernelInfo{}, driver.ErrNoKernel
-	}
-	return k, driver.KernelInfo{Kernel: f.Kernel, Go: true}, nil
 }

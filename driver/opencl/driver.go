@@ -5,7 +5,6 @@ package opencl
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -65,7 +64,7 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 		in.log.Warn("opencl: a setting is ignored", "err", err)
 	}
 
-	started := &driver.Instance{Rank: 1, Open: in.open, Import: in.importDevice, Stop: in.stop}
+	started := &driver.Instance{Rank: 1, Open: in.open, Import: in.importContext, Stop: in.stop}
 	for _, a := range in.adapters {
 		started.Devices = append(started.Devices, a.info)
 	}
@@ -90,6 +89,3 @@ func guarded(f func() error) (err error) {
 	dl.Guard(func() { err = f() })
 	return err
 }
-
-// stale is the error for a handle that the driver never gave, or has taken back.
-func stale[H ~uint64](h H) error { return fmt.Errorf("%T %#x: %w", h, uint64(h), driver.ErrClosed) }

@@ -57,6 +57,9 @@ func statusOf(err error) status {
 	return success
 }
 
+// stale is the error for a handle that the driver never gave, or has taken back.
+func stale[H ~uint64](h H) error { return fmt.Errorf("%T %#x: %w", h, uint64(h), driver.ErrClosed) }
+
 func (s status) name() string {
 	if s == illegalAccess {
 		return "a kernel used a bad address"

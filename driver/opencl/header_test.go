@@ -44,7 +44,7 @@ func TestDeclarationsMatchTheHeaders(t *testing.T) {
 	slotOf := func(name string) string { return "offsetof(cl_icd_dispatch, " + name + ") / sizeof(void *)" }
 
 	wordStart := regexp.MustCompile(`([a-z])([A-Z])`)
-	for _, file := range []string{"const.go", "status.go"} {
+	for _, file := range []string{"constants.go", "status.go"} {
 		for name, value := range constants(t, file) {
 			macro := "CL_" + strings.ToUpper(wordStart.ReplaceAllString(name, "${1}_$2"))
 			switch call, isSlot := strings.CutPrefix(name, "slot"); {

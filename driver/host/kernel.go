@@ -1,0 +1,28 @@
+package host
+
+import (
+	"reflect"
+
+	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/driver"
+)
+
+// A function is a loaded kernel.
+type function struct {
+	devimage.Kernel
+	value reflect.Value
+	whole bool // it runs whole groups
+}
+
+func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.KernelInfo, error) {
+	m, err := find(d.modules.Get, h)
+	if err != nil {
+		return 0, driver.KernelInfo{}, err
+	}
+	k := m.kernels[name]
+	f := d.kernels.Get(k)
+	if f == nil {
+		return 0, driver.KernelInfo{}, driver.ErrNoKernel
+	}
+	return k, driver.KernelInfo{Kernel: f.Kernel, Go: true}, nil
+}
