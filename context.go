@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/worklist"
 )
 
 // A deviceContext is one native context, and all that the Device handles on it
@@ -32,7 +33,7 @@ type deviceContext struct {
 	objects    sync.WaitGroup // those not yet destroyed
 	releasing  atomic.Int64   // buffers and graphs that only wait for work to end
 	callbacks  atomic.Int32   // functions of the program's that are running
-	background worklist
+	background worklist.List
 	anchors    sync.Pool
 
 	mu       sync.Mutex // guards failures
@@ -146,7 +147,7 @@ func (c *deviceContext) close() {
 	c.pool.close()
 	c.objects.Wait()
 	c.staging.close(c)
-	c.background.wait()
+	c.background.Wait()
 	if c.native.Context != 0 && (c.shared || c.own.mode == driver.Transfer) {
 		c.rt.natives.remove(c.nativeKey())
 	}

@@ -164,7 +164,7 @@ func (o *object) drop(p point) error {
 	o.mu.Unlock()
 
 	if o.slow {
-		o.ctx.background.add(func() { o.ctx.report(o.dispose()) })
+		o.ctx.background.Add(func() { o.ctx.report(o.dispose()) })
 		return nil
 	}
 	return o.dispose()

@@ -221,7 +221,7 @@ func (p *memoryPool) evict(blocks []block) <-chan struct{} {
 	p.mu.Unlock()
 	for _, b := range blocks {
 		b.use.whenEnded(func() {
-			c.background.add(func() {
+			c.background.Add(func() {
 				c.report(contain(func() error { return p.destroy(b.buffer) }))
 				c.releasing.Add(-1)
 				if left--; left == 0 {

@@ -71,7 +71,7 @@ func (p *stagingPool) put(c *deviceContext, ch chunk) {
 		p.idle[ch.class] = append(p.idle[ch.class], ch)
 		return
 	}
-	c.background.add(func() { ch.free(c) })
+	c.background.Add(func() { ch.free(c) })
 }
 
 // close is called when the context has no stream left.

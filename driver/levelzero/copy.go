@@ -30,7 +30,7 @@ func (d *device) copy(h driver.Stream, dst, src driver.View) error {
 	}
 	if err != nil {
 		// The caller will take it that nothing is in flight, so make that true.
-		s.relay.working.Wait()
+		s.relay.jobs.Wait()
 		err = errors.Join(err, await(s.ended), c.release())
 	}
 	return err

@@ -2,9 +2,10 @@ package levelzero
 
 import (
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gantry-go/gantry/internal/worklist"
 )
 
 const longestPause = 500 * time.Microsecond
@@ -27,21 +28,8 @@ func await(ask func() (bool, error)) (first error) {
 // list gets a gate, an event of its own context, and a goroutine opens that when
 // the real event is signalled. Each stream has a relay, whose jobs run in order.
 type relay struct {
-	working sync.WaitGroup
-	last    chan struct{} // closed when the newest job ends; guarded by the stream's mu
+	jobs    worklist.List // added to under the stream's mu, and so in its order
 	failure atomic.Pointer[error]
-}
-
-func (r *relay) add(job func()) {
-	before, done := r.last, make(chan struct{})
-	r.last = done
-	r.working.Go(func() {
-		defer close(done)
-		if before != nil {
-			<-before
-		}
-		job()
-	})
 }
 
 // pass makes a list wait for an event of any device. Unless it fails, between
@@ -62,7 +50,7 @@ func (r *relay) pass(e *event, to *stream, between func() error) error {
 		recycle()
 		return err
 	}
-	r.add(func() {
+	r.jobs.Add(func() {
 		r.note(await(e.signalled))
 		if e.stream != nil {
 			_, err := e.stream.relay.verdict(true, nil)

@@ -81,7 +81,7 @@ func (d *device) destroyStream(h driver.Stream) error {
 }
 
 func (s *stream) destroy() error {
-	s.relay.working.Wait()
+	s.relay.jobs.Wait()
 	if !s.owned {
 		return nil
 	}

@@ -69,7 +69,7 @@ func (c *crossing) run(to *buffer, toOffset int, from *buffer, fromOffset, size 
 	for _, q := range append(c.own, c.stream.queue) {
 		err = errors.Join(err, q.finish())
 	}
-	relay.working.Wait()
+	relay.jobs.Wait()
 	return errors.Join(err, c.release())
 }
 

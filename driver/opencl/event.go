@@ -58,7 +58,7 @@ func (s *stream) watchedMarker() (e eventID, seen func() time.Time, err error) {
 		return 0, nil, errors.Join(err, drop(&d.releaseEvent, e, false))
 	}
 	at := make(chan time.Time, 1)
-	s.relay.add(func() {
+	s.relay.jobs.Add(func() {
 		_ = d.wait(e) // Query reports a failure
 		at <- finetime.Now()
 		s.relay.note(drop(&d.releaseEvent, e, false))

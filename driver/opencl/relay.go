@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gantry-go/gantry/internal/worklist"
 )
 
 // A relay carries events from one context to another, which OpenCL cannot. The
@@ -16,12 +18,9 @@ import (
 // them in order, so nothing is gained by opening a later one first.
 type relay struct {
 	// order is held while gates are queued, so that jobs has the stream's order.
-	order   sync.Mutex
-	working sync.WaitGroup
-	failed  atomic.Pointer[error]
-
-	mu   sync.Mutex // guards jobs
-	jobs []func()   // the first is running
+	order  sync.Mutex
+	jobs   worklist.List
+	failed atomic.Pointer[error]
 }
 
 const longestPause = 500 * time.Microsecond
@@ -52,7 +51,7 @@ func (r *relay) pass(from *device, e eventID, q queue, before func() error) erro
 		return errors.Join(err, drop(&to.releaseEvent, gate, false), drop(&from.releaseEvent, e, false))
 	}
 
-	r.add(func() {
+	r.jobs.Add(func() {
 		reach()
 		// The gate opens even after a failure, which the stream then reports:
 		// drivers hang or crash on a user event that fails.
@@ -85,29 +84,6 @@ func (d *device) await(e eventID) error {
 		}
 		time.Sleep(pause)
 	}
-}
-
-func (r *relay) add(job func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.jobs = append(r.jobs, job); len(r.jobs) == 1 {
-		r.working.Go(func() {
-			for job := job; job != nil; job = r.next() {
-				job()
-			}
-		})
-	}
-}
-
-// next retires the running job and returns the one after it, if any.
-func (r *relay) next() func() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.jobs[0] = nil
-	if r.jobs = r.jobs[1:]; len(r.jobs) == 0 {
-		return nil
-	}
-	return r.jobs[0]
 }
 
 func (r *relay) note(err error) {

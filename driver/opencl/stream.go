@@ -34,7 +34,7 @@ func (d *device) destroyStream(h driver.Stream) error {
 	if s == nil {
 		return stale(h)
 	}
-	s.relay.working.Wait()
+	s.relay.jobs.Wait()
 	return errors.Join(drop(&d.releaseQueue, s.clock, false), drop(&d.releaseQueue, s.id, s.borrowed))
 }
 
