@@ -2,9 +2,11 @@ package gantry
 
 import (
 	"log/slog"
+	"os"
 	"slices"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/privilege"
 )
 
 // An Option changes how [Open] sets up a runtime.
@@ -56,4 +58,14 @@ func newConfig(opts []Option) config {
 		c.logger = slog.New(slog.DiscardHandler)
 	}
 	return c
+}
+
+// processSettings returns the default source of settings. Settings name
+// libraries to load and files to write, so a program that runs with more rights
+// than the user who started it has none.
+func processSettings() func(string) (string, bool) {
+	if privilege.Raised() || privilege.Switched() {
+		return func(string) (string, bool) { return "", false }
+	}
+	return os.LookupEnv
 }

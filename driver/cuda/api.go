@@ -134,9 +134,3 @@ func bind[T api | nvrtcAPI](table *T, lib *dl.Library, fail func(string, int32) 
 	}
 	return nil
 }
-
-// guarded runs C code that may take signal handlers, as compilers do.
-func guarded(calls func() error) (err error) {
-	dl.Guard(func() { err = calls() })
-	return err
-}

@@ -75,7 +75,7 @@ func (in *instance) start(env driver.Env) error {
 	if err := bind(cu, in.lib, cu.fail); err != nil {
 		return fmt.Errorf("%w; install NVIDIA's driver 470 or newer", err)
 	}
-	switch err := guarded(func() error { return cu.Init.call(0) }); {
+	switch err := dl.Guarded(func() error { return cu.Init.call(0) }); {
 	case statusOf(err) == errNoDevice:
 		return fmt.Errorf("%w; see whether nvidia-smi lists a GPU, and whether CUDA_VISIBLE_DEVICES hides it", err)
 	case statusOf(err) == errStubLibrary:

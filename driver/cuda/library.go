@@ -7,11 +7,12 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/privilege"
 )
 
 // location reads a setting that says where a library is.
 func location(env driver.Env, setting string) string {
-	if dl.Privileged() {
+	if privilege.Raised() {
 		return ""
 	}
 	value, _ := env.Lookup(setting)

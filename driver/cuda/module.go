@@ -75,7 +75,7 @@ func (d *device) loadCode(img *devimage.Image) (*module, error) {
 	options := [...]jitOption{jitErrorLog, jitErrorLogSize}
 	values := [...]uintptr{address(log), logSize}
 	return m, d.do(func() error {
-		err := guarded(func() error {
+		err := dl.Guarded(func() error {
 			return d.cu.ModuleLoadDataEx.call(uintptr(unsafe.Pointer(&m.native)), uintptr(unsafe.Pointer(&code[0])),
 				uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
 		})

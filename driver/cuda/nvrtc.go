@@ -118,7 +118,7 @@ func (n *nvrtc) compile(source []byte, options []string) (code []byte, log strin
 		list[i] = dl.CString(option)
 		pinner.Pin(list[i])
 	}
-	err = guarded(func() error {
+	err = dl.Guarded(func() error {
 		return n.CompileProgram.call(program, uintptr(len(list)), uintptr(unsafe.Pointer(unsafe.SliceData(list))))
 	})
 	text, logErr := fetch(program, &n.GetProgramLogSize, &n.GetProgramLog)

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/dl"
 )
 
 // A device is a context on one adapter.
@@ -30,7 +31,7 @@ func (in *instance) open(index int) (*driver.Device, error) {
 	}
 	a := in.adapters[index]
 	d := &device{adapter: a, instance: in}
-	err := guarded(func() error {
+	err := dl.Guarded(func() error {
 		properties := [3]uintptr{contextPlatform, uintptr(a.id)}
 		h, err := a.createContext.create(uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&a.device)), 0, 0)
 		d.context = contextID(h)

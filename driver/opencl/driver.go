@@ -11,7 +11,6 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/cache"
-	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/handle"
 )
 
@@ -81,11 +80,4 @@ func (in *instance) stop() error {
 		errs = append(errs, lib.close())
 	}
 	return errors.Join(errs...)
-}
-
-// guarded is dl.Guard for a function that can fail. It goes round each call
-// that may start a vendor's compiler.
-func guarded(f func() error) (err error) {
-	dl.Guard(func() { err = f() })
-	return err
 }

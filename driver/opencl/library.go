@@ -96,7 +96,7 @@ func (lib *library) absent() bool {
 // finds no devices in a PoCL that is still starting.
 func (lib *library) start(f func() error) {
 	var err error
-	lib.handle.Exclusive(func() { err = guarded(f) })
+	lib.handle.Exclusive(func() { err = dl.Guarded(f) })
 	if err != nil {
 		lib.skip(err)
 	}

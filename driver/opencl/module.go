@@ -40,7 +40,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 		return 0, nil, &driver.BuildError{Image: img.String(), Err: errors.New("the device cannot do " + roundingOption)}
 	}
 	var m *module
-	err := guarded(func() (err error) {
+	err := dl.Guarded(func() (err error) {
 		m, err = d.buildCached(img, options)
 		return err
 	})

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/privilege"
 )
 
 // A system is what discovery assumes of the machine when no variable says more.
@@ -23,7 +23,7 @@ type system struct {
 }
 
 func thisSystem() system {
-	s := system{privileged: dl.Privileged(), stderr: os.Stderr}
+	s := system{privileged: privilege.Raised(), stderr: os.Stderr}
 	switch runtime.GOOS {
 	case "windows":
 		s.loader, s.layered = "OpenCL.dll", "OpenCL.dll"

@@ -18,3 +18,10 @@ func (f Func) Call(args ...uintptr) uintptr {
 	r, _, _ := purego.SyscallN(uintptr(f), args...)
 	return r
 }
+
+// Guarded is [Guard] for a function that can fail. It goes round each call that
+// may start a vendor's driver or compiler.
+func Guarded(f func() error) (err error) {
+	Guard(func() { err = f() })
+	return err
+}

@@ -10,7 +10,6 @@ import (
 	"unsafe"
 
 	"github.com/ebitengine/purego"
-	"golang.org/x/sys/unix"
 )
 
 // dlerror's text belongs to a thread, and purego fetches it with a second call,
@@ -70,17 +69,4 @@ func checkSearch(name string) error {
 		return fmt.Errorf("%s would be loaded from the working directory (as %s); %s", name, path, searchRemedy)
 	}
 	return nil
-}
-
-// Privileged reports whether the program runs with more rights than whoever
-// started it, and so must let no variable choose a library.
-func Privileged() bool {
-	const atSecure = 23 // also set for file capabilities
-	auxv, _ := unix.Auxv()
-	for _, entry := range auxv {
-		if runtime.GOOS == "linux" && entry[0] == atSecure {
-			return entry[1] != 0
-		}
-	}
-	return os.Getuid() != os.Geteuid() || os.Getgid() != os.Getegid()
 }

@@ -40,9 +40,6 @@ func checkSearch(string) error { return nil }
 
 func thread() uintptr { return uintptr(windows.GetCurrentThreadId()) }
 
-// Privileged reports false: Windows has no set-uid programs.
-func Privileged() bool { return false }
-
 // Guard runs f. Windows has no signal handlers to restore.
 func Guard(f func()) { f() }
 

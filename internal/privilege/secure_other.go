@@ -1,0 +1,5 @@
+//go:build !linux
+
+package privilege
+
+func secureExec() (secure, known bool) { return false, false }

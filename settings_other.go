@@ -1,5 +1,0 @@
-//go:build !linux
-
-package gantry
-
-func secureExec() bool { return false }
