@@ -1,8 +1,6 @@
 package gantry
 
 import (
-	"context"
-
 	"github.com/gantry-go/gantry/devimage"
 )
 
@@ -43,34 +41,25 @@ func (k *Kernel) Name() string {
 	return k.name
 }
 
-// Load loads the program now, instead of at its first launch, and registers it.
-// A [*BuildError] carries the compiler's log. If ctx ends first, the loading
-// goes on.
-func (d *Device) Load(ctx context.Context, p *Program) error {
-	return d.call("load program", func() error {
-		if err := usable(ctx); err != nil {
-			return err
+// declaredKernels lists the kernels that the program's images say they have.
+func (p *Program) declaredKernels() []string {
+	var names []string
+	for i := range p.images {
+		for _, k := range p.images[i].Kernels {
+			names = append(names, k.Name)
 		}
-		if p == nil {
-			return errNil("program")
+	}
+	return names
+}
+
+// sourceKernels lists the kernels that can be seen in the program's source
+// without compiling it.
+func (p *Program) sourceKernels() []string {
+	var names []string
+	for i := range p.images {
+		if img := &p.images[i]; img.Format == devimage.FormatOpenCLC || img.Format == devimage.FormatCUDAC {
+			names = append(names, scanKernels(img.Data)...)
 		}
-		if calledFrom(callLifecycle) {
-			return d.ctx.load(p) // another goroutine could not tell that it waits for this one
-		}
-		// A call of its own, which may outlast this one.
-		if err := d.enter(); err != nil {
-			return err
-		}
-		var result error
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			defer d.calls.leave()
-			result = contain(func() error { return d.ctx.load(p) })
-		}()
-		if err := await(ctx, done); err != nil {
-			return err
-		}
-		return result
-	})
+	}
+	return names
 }

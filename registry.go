@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/gantry-go/gantry/devimage"
 )
 
 // A registry is a runtime's set of programs.
@@ -121,29 +119,6 @@ func (rt *Runtime) Kernel(name string) (*Kernel, error) {
 		return found[0].Kernel(name), nil
 	}
 	return nil, opError(op, nil, fmt.Errorf("%d registered programs have it; use Program.Kernel to choose one", len(found)))
-}
-
-// declaredKernels lists the kernels that the program's images say they have.
-func (p *Program) declaredKernels() []string {
-	var names []string
-	for i := range p.images {
-		for _, k := range p.images[i].Kernels {
-			names = append(names, k.Name)
-		}
-	}
-	return names
-}
-
-// sourceKernels lists the kernels that can be seen in the program's source
-// without compiling it.
-func (p *Program) sourceKernels() []string {
-	var names []string
-	for i := range p.images {
-		if img := &p.images[i]; img.Format == devimage.FormatOpenCLC || img.Format == devimage.FormatCUDAC {
-			names = append(names, scanKernels(img.Data)...)
-		}
-	}
-	return names
 }
 
 func sortedSet(names []string) []string {

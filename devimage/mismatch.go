@@ -1,0 +1,86 @@
+package devimage
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// A mismatch says why no image fits.
+type mismatch struct {
+	text   string
+	causes []error
+}
+
+func (m *mismatch) Error() string { return m.text }
+
+func (m *mismatch) Unwrap() []error { return m.causes }
+
+func (t Target) explain(images []Image, fits []fit) error {
+	var has, remedies []string
+	var causes []error
+	seen := map[string]bool{}
+	appendNew := func(list []string, s string) []string {
+		if s == "" || seen[s] {
+			return list
+		}
+		seen[s] = true
+		return append(list, s)
+	}
+	for i, img := range images {
+		name, obstacle := img.String(), fits[i].obstacle
+		if img.Err != nil {
+			causes = append(causes, img.Err)
+			name, obstacle = cmp.Or(name, "an image"), "cannot be used: "+img.Err.Error()
+		}
+		if obstacle != "" {
+			name += " (" + obstacle + ")"
+		}
+		has = appendNew(has, cmp.Or(name, "an image with no format"))
+		remedies = appendNew(remedies, fits[i].remedy)
+	}
+	if shown := 12; len(has) > shown {
+		has = append(has[:shown], fmt.Sprintf("and %d more kinds", len(has)-shown))
+	}
+	if len(remedies) == 0 {
+		remedies = []string{t.wanted()}
+	}
+	return &mismatch{causes: causes, text: fmt.Sprintf("%s: the program has %s; %s",
+		cmp.Or(t.Arch, "the device"), cmp.Or(strings.Join(has, ", "), "no images"), strings.Join(remedies, "; "))}
+}
+
+// wanted says what to add to a program so that it runs on the device.
+func (t Target) wanted() string {
+	var forArch string
+	if t.Arch != "" {
+		forArch = " for " + t.Arch
+	}
+	var kinds []string
+	for _, format := range t.Formats {
+		switch format {
+		case FormatFatbin: // only a wrapper for the next two
+		case FormatCubin:
+			kinds = append(kinds, "a cubin"+forArch)
+		case FormatPTX:
+			if forArch == "" {
+				kinds = append(kinds, "PTX")
+			} else {
+				kinds = append(kinds, "PTX"+forArch+" or older")
+			}
+		case FormatGo:
+			kinds = append(kinds, "a Go kernel")
+		case FormatCUDAC:
+			kinds = append(kinds, "CUDA C++")
+		case FormatOpenCLC:
+			kinds = append(kinds, "OpenCL C")
+		case FormatSPIRV:
+			kinds = append(kinds, "SPIR-V")
+		default:
+			kinds = append(kinds, string(format))
+		}
+	}
+	if len(kinds) == 0 {
+		return "the device's driver loads no code"
+	}
+	return "add " + strings.Join(kinds, ", or ")
+}
