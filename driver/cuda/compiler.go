@@ -34,7 +34,7 @@ func newCompiler(env driver.Env, driver release) *compiler {
 func (c *compiler) start() {
 	var err error
 	if c.cache, err = cache.Open(c.env.Lookup); err != nil {
-		c.env.Logger.Warn("compiled code is not cached", "driver", name, "error", err)
+		c.env.Logger.Warn("gantry: compiled code is not cached", "driver", name, "error", err)
 	}
 	if path := location(c.env, nvrtcSetting); path != "" {
 		if c.nvrtc, err = openNVRTC(path); err != nil {
@@ -98,10 +98,10 @@ func (c *compiler) build(source *devimage.Image, capability int, load func(*devi
 		return &driver.BuildError{Image: source.String(), Log: log, Err: err}
 	}
 	if log != "" {
-		c.env.Logger.Debug("NVRTC has warnings", "log", log)
+		c.env.Logger.Debug("gantry: NVRTC has warnings", "driver", name, "log", log)
 	}
 	if err := store.Put(key, code); err != nil {
-		c.env.Logger.Debug("compiled code is not cached", "driver", name, "error", err)
+		c.env.Logger.Debug("gantry: compiled code is not cached", "driver", name, "error", err)
 	}
 	return use(code)
 }

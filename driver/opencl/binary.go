@@ -27,7 +27,7 @@ func (d *device) buildCached(img *devimage.Image, options string) (*module, erro
 		if err == nil {
 			return m, nil
 		}
-		d.log.Debug("opencl: a cached binary was rejected", "device", d.info.Name, "err", err)
+		d.log.Debug("gantry: cached code is rejected", "driver", apiName, "device", d.info.Name, "error", err)
 	}
 
 	m, err := d.buildAnew(img, options)
@@ -39,7 +39,7 @@ func (d *device) buildCached(img *devimage.Image, options string) (*module, erro
 		err = d.cache.Put(key, entry)
 	}
 	if err != nil {
-		d.log.Debug("opencl: a binary was not cached", "device", d.info.Name, "err", err)
+		d.log.Debug("gantry: compiled code is not cached", "driver", apiName, "device", d.info.Name, "error", err)
 	}
 	return m, nil
 }

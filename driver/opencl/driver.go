@@ -54,13 +54,13 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 		return nil, err
 	}
 	if in.cache, err = cache.Open(set.lookup); err != nil {
-		in.log.Warn("opencl: the cache of compiled kernels has a bad setting", "err", err)
+		in.log.Warn("gantry: compiled code is not cached", "driver", apiName, "error", err)
 	}
 	for _, lib := range in.libraries {
 		in.adapters = append(in.adapters, lib.adapters...)
 	}
 	if err := errors.Join(rank(in.adapters, set), chooseFormats(in.adapters, set)); err != nil {
-		in.log.Warn("opencl: a setting is ignored", "err", err)
+		in.log.Warn("gantry: a setting is ignored", "driver", apiName, "error", err)
 	}
 
 	started := &driver.Instance{Rank: 1, Open: in.open, Import: in.importContext, Stop: in.stop}

@@ -58,7 +58,7 @@ func TestSPIRVBuildsAreCached(t *testing.T) {
 		must(t, s.Launch(k, gantry.Over(1)))
 		must(t, s.Sync(t.Context()))
 		must(t, rt.Close())
-		if entries := got(filepath.Glob(filepath.Join(dir, "*")))(t); len(entries) != 1 || strings.Contains(log.String(), "binary") {
+		if entries := got(filepath.Glob(filepath.Join(dir, "*")))(t); len(entries) != 1 || strings.Contains(log.String(), "cached") {
 			t.Fatalf("the cache holds %v, and the log says %q", entries, log)
 		}
 	}
