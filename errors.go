@@ -25,9 +25,11 @@ var (
 )
 
 type (
-	// A BuildError says that a driver rejected an image, and carries its log.
+	// A BuildError says that a driver rejected an Image, and carries its Log. It
+	// is returned as a pointer.
 	BuildError = driver.BuildError
-	// A FaultError says where a Go kernel did what panics in Go.
+	// A FaultError gives the Kernel, File, Line and Reason of what would panic in
+	// Go. The stream and the device stay usable. It is returned as a pointer.
 	FaultError = driver.FaultError
 )
 

@@ -22,7 +22,8 @@ type event struct {
 	at point // zero for an imported event
 }
 
-// Mark returns an event at the present end of the stream.
+// Mark returns an event at the present end of the stream. It belongs to the
+// stream's Device, and may outlive the stream.
 func (s *Stream) Mark() (e *Event, err error) {
 	err = s.callLive("mark", func() error {
 		state, err := s.state.line.newEvent(true)

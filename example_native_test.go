@@ -29,6 +29,7 @@ func ExampleOwnership() {
 	check(x.Close()) // Free follows, once the Fill has ended
 }
 
+// Another library queues its work in a stream, on a buffer of Gantry's.
 func ExampleStream_Lend() {
 	rt, err := gantry.Open()
 	check(err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/driver/host"
 	"github.com/gantry-go/gantry/kernel"
 )
 
@@ -42,7 +43,8 @@ func Example() {
 	// Output: [10 20 30]
 }
 
-func ExampleStream_Record() {
+// Work is recorded once, and replayed with one call.
+func ExampleGraph() {
 	s, done := hostStream()
 	defer done()
 	double := gantry.NewProgram(devimage.Go(devimage.GoKernel{Name: "double", Func: func(t kernel.Thread, x []int32) {
@@ -62,7 +64,8 @@ func ExampleStream_Record() {
 	// Output: [16 48]
 }
 
-func ExampleStream_After() {
+// Two streams run in any order, unless an event orders them.
+func ExampleStream() {
 	producer, done := hostStream()
 	defer done()
 	consumer, err := producer.Device().NewStream()
@@ -149,7 +152,7 @@ func ExampleGrid() {
 }
 
 // What would panic in Go is an error of the next wait, and the stream goes on.
-func ExampleStream_Sync() {
+func ExampleFaultError() {
 	s, done := hostStream()
 	defer done()
 	zero := gantry.NewProgram(devimage.Go(devimage.GoKernel{Name: "zero", Func: func(t kernel.Thread, x []int32) {
@@ -202,6 +205,67 @@ func ExampleProgram() {
 	// Output:
 	// zero
 	// true
+}
+
+// A kernel is only a name in a program, so it can be made before any runtime.
+func ExampleKernel() {
+	negate := gantry.NewProgram(devimage.Go(devimage.GoKernel{Name: "negate", Func: func(t kernel.Thread, x []int32) {
+		x[t.Global().X] *= -1
+	}})).Kernel("negate")
+
+	s, done := hostStream()
+	defer done()
+	x, err := gantry.Alloc[float32](s, 4)
+	check(err)
+	fmt.Println(s.Launch(negate, gantry.Over(x.Len()), x))
+	// Output:
+	// gantry: launch negate on host: argument 1: the kernel takes a buffer with integer elements of 4 bytes, and was given a buffer of float32
+}
+
+// Each part of a program takes a handle of its own, and one Close frees what
+// that part made.
+func ExampleDevice() {
+	rt, err := gantry.Open()
+	check(err)
+	defer rt.Close()
+	kept, err := rt.Device("host")
+	check(err)
+	request, err := rt.Device("host")
+	check(err)
+	fmt.Println(request.Info().Kind == gantry.CPU)
+
+	s, err := request.NewStream()
+	check(err)
+	x, err := gantry.Alloc[byte](s, 1<<10)
+	check(err)
+	check(request.Close())
+	fmt.Println(errors.Is(x.Fill(s, 1), gantry.ErrClosed))
+
+	_, err = kept.NewStream()
+	fmt.Println(err)
+	// Output:
+	// true
+	// true
+	// <nil>
+}
+
+// A library that must not depend on the process's environment brings its own
+// drivers and settings.
+func ExampleOption() {
+	settings := map[string]string{"GANTRY_DEVICE": "host"}
+	rt, err := gantry.Open(
+		gantry.WithDrivers(host.New()),
+		gantry.WithEnv(func(name string) (string, bool) {
+			value, ok := settings[name]
+			return value, ok
+		}),
+	)
+	check(err)
+	defer rt.Close()
+	dev, err := rt.Device("")
+	check(err)
+	fmt.Println(dev.Info().Selector)
+	// Output: host
 }
 
 func ExampleRuntime() {

@@ -12,7 +12,8 @@ import (
 )
 
 // A Graph is recorded work that can be replayed many times. It keeps the
-// buffers and programs that it uses alive, even after they are closed.
+// buffers and programs that it uses alive, even after they are closed. It
+// belongs to the Device of the stream that recorded it.
 type Graph struct {
 	state  *graph
 	tether tether

@@ -6,12 +6,14 @@ import (
 	"github.com/gantry-go/gantry/driver"
 )
 
-// NativeDevice holds a device's handles in its native API.
+// NativeDevice holds a device's Platform, Context and Device handles, and names
+// their API. [driver.NativeDevice] gives their C types.
 type NativeDevice = driver.NativeDevice
 
 // ImportDevice returns a device that works in someone else's context. own
 // covers n.Context. Each import is a device of its own, whose buffers kernels
-// on other devices cannot take.
+// on other devices cannot take. Its Close, or the runtime's, ends the use of the
+// context.
 func (rt *Runtime) ImportDevice(n NativeDevice, own Ownership) (*Device, error) {
 	const op = "import device"
 	if err := rt.enter(); err != nil {
@@ -66,7 +68,9 @@ func (d *Device) adopt(op string, kind driver.Object, h uintptr, own Ownership, 
 }
 
 // ImportStream returns a stream that queues its work on a native stream of the
-// device's context. Its Sync waits for what others have queued there too.
+// device's context: a CUstream, an in-order cl_command_queue or an immediate
+// ze_command_list_handle_t. own says who destroys h. Its Sync waits for what
+// others have queued there too.
 func (d *Device) ImportStream(h uintptr, own Ownership) (s *Stream, err error) {
 	err = d.adopt("import stream", driver.Stream(0), h, own, func() (*object, error) {
 		handle, err := d.ctx.table.ImportStream(h, own.mode)
@@ -81,7 +85,8 @@ func (d *Device) ImportStream(h uintptr, own Ownership) (s *Stream, err error) {
 	return s, err
 }
 
-// ImportEvent returns an event for a native event of the device's context.
+// ImportEvent returns an event for a native event of the device's context: a
+// CUevent, a cl_event or a ze_event_handle_t. own says who destroys h.
 func (d *Device) ImportEvent(h uintptr, own Ownership) (e *Event, err error) {
 	err = d.adopt("import event", driver.Event(0), h, own, func() (*object, error) {
 		handle, err := d.ctx.table.ImportEvent(h, own.mode)
@@ -95,8 +100,9 @@ func (d *Device) ImportEvent(h uintptr, own Ownership) (e *Event, err error) {
 }
 
 // ImportBuffer returns a buffer of the first n elements of native memory in the
-// device's context. Work that others have queued on the memory is not waited
-// for: import their stream or an event for that.
+// device's context: a CUdeviceptr, a cl_mem or a Level Zero pointer. own says who
+// frees h. Work that others have queued on the memory is not waited for: import
+// their stream or an event for that.
 func ImportBuffer[T any](d *Device, h uintptr, n int, own Ownership) (b *Buffer[T], err error) {
 	err = d.adopt("import buffer", driver.Buffer(0), h, own, func() (*object, error) {
 		size, err := byteSize[T](n)
@@ -114,9 +120,10 @@ func ImportBuffer[T any](d *Device, h uintptr, n int, own Ownership) (b *Buffer[
 	return b, err
 }
 
-// ImportProgram returns a registered program for a CUDA module or a built
-// OpenCL program in the device's context. Unlike others it runs on that device
-// alone, and lasts until it is unregistered or the device is closed.
+// ImportProgram returns a registered program for native code in the device's
+// context: a CUmodule, a built cl_program or a ze_module_handle_t. own says who
+// destroys h. Unlike others the program runs on that device alone, and lasts
+// until it is unregistered or the device is closed.
 func (d *Device) ImportProgram(h uintptr, own Ownership) (p *Program, err error) {
 	err = d.adopt("import program", driver.Module(0), h, own, func() (*object, error) {
 		c := d.ctx

@@ -11,6 +11,7 @@ import (
 )
 
 // Native gives the native handles of a [Stream.Lend], until its function returns.
+// They stay their owners': the borrower must not destroy one.
 type Native struct {
 	loan *loan
 }

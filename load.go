@@ -3,7 +3,6 @@ package gantry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gantry-go/gantry/devimage"
@@ -104,7 +103,7 @@ func (c *deviceContext) rank(p *Program, keep func(*devimage.Image) bool) ([]int
 	}
 	order, err := c.info.Rank(images)
 	if err != nil {
-		return nil, fmt.Errorf("%w %w", ErrNoImage, err)
+		return nil, err
 	}
 	for i, at := range order {
 		order[i] = indices[at]

@@ -20,7 +20,7 @@ type config struct {
 }
 
 // WithDrivers replaces the default drivers, which are cuda, opencl, levelzero
-// and host.
+// and host. No two may have the same name.
 func WithDrivers(ds ...driver.Driver) Option {
 	ds = slices.Clone(ds)
 	return func(c *config) { c.drivers = ds }
@@ -34,12 +34,15 @@ func WithLayers(ls ...driver.Layer) Option {
 }
 
 // WithEnv replaces os.LookupEnv as the source of all the runtime's settings.
-// Vendor libraries still read the real environment.
+// lookup may be called from any goroutine, until the runtime has closed. Vendor
+// libraries still read the real environment.
 func WithEnv(lookup func(string) (string, bool)) Option {
 	return func(c *config) { c.lookup = lookup }
 }
 
-// WithLogger gives the runtime a logger. Without one it logs nothing.
+// WithLogger gives the runtime a logger. Without one it logs nothing. Failures
+// that have no caller are errors, ignored settings are warnings, and the rest is
+// at the debug level.
 func WithLogger(l *slog.Logger) Option {
 	return func(c *config) { c.logger = l }
 }

@@ -36,7 +36,7 @@ type Runtime struct {
 }
 
 // Open makes a runtime. It starts the layers but no driver: each starts when it
-// is first needed.
+// is first needed. The caller closes it: no garbage collection does.
 func Open(opts ...Option) (*Runtime, error) {
 	cfg := newConfig(opts)
 	rt := &Runtime{calls: newGate(), closing: newTeardown()}

@@ -10,9 +10,6 @@ import (
 	"github.com/gantry-go/gantry/driver"
 )
 
-// DeviceInfo describes a device.
-type DeviceInfo = driver.DeviceInfo
-
 // Devices starts every driver and lists the devices, best first: discrete GPUs,
 // integrated GPUs, other accelerators, and then CPUs, of which the host device
 // is the last. A GPU that two drivers see is listed twice, in the order of
@@ -158,9 +155,4 @@ func (rt *Runtime) errNoDevice(why error) error {
 		devices = append(devices, fmt.Sprintf("%s (%s)", c.info().Selector, c.info().Name))
 	}
 	return fmt.Errorf("%w: %w; the devices are: %s", ErrNoDevice, why, listOrNone(devices))
-}
-
-func cloneInfo(info DeviceInfo) DeviceInfo {
-	info.Formats = slices.Clone(info.Formats)
-	return info
 }

@@ -1,6 +1,7 @@
 package devimage_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 
@@ -20,6 +21,15 @@ func ExampleParse() {
 		fmt.Println(img, img.Version, img.Kernels[0].Name)
 	}
 	// Output: ptx sm_75 7.0 idle
+}
+
+func ExampleImage() {
+	img := devimage.OpenCLC(`kernel void scale(global double *x) { x[get_global_id(0)] *= BY; }`, "-DBY=2")
+	img.Needs = devimage.Float64 // a device without it passes over the image
+
+	_, err := devimage.Target{Formats: []devimage.Format{devimage.FormatOpenCLC}}.Rank([]devimage.Image{img})
+	fmt.Println(img, errors.Is(err, devimage.ErrNoImage))
+	// Output: opencl-c true
 }
 
 func ExampleTarget_Rank() {

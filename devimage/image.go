@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// An Image is the code of some kernels in one format, for one target.
+// An Image is the code of some kernels in one format, for one target. Its methods
+// only read it, and a program keeps a copy of its own.
 type Image struct {
 	Format Format
 

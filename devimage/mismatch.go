@@ -2,9 +2,13 @@ package devimage
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 )
+
+// ErrNoImage means that none of a program's images fits a device.
+var ErrNoImage = errors.New("no image fits")
 
 // A mismatch says why no image fits.
 type mismatch struct {
@@ -18,7 +22,7 @@ func (m *mismatch) Unwrap() []error { return m.causes }
 
 func (t Target) explain(images []Image, fits []fit) error {
 	var has, remedies []string
-	var causes []error
+	causes := []error{ErrNoImage}
 	seen := map[string]bool{}
 	appendNew := func(list []string, s string) []string {
 		if s == "" || seen[s] {
@@ -45,7 +49,7 @@ func (t Target) explain(images []Image, fits []fit) error {
 	if len(remedies) == 0 {
 		remedies = []string{t.wanted()}
 	}
-	return &mismatch{causes: causes, text: fmt.Sprintf("%s: the program has %s; %s",
+	return &mismatch{causes: causes, text: fmt.Sprintf("%v %s: the program has %s; %s", ErrNoImage,
 		cmp.Or(t.Arch, "the device"), cmp.Or(strings.Join(has, ", "), "no images"), strings.Join(remedies, "; "))}
 }
 

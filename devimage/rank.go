@@ -12,9 +12,8 @@ import (
 // for an older one, and equal images keep their order. A fatbin ranks as its
 // best member. The target's GoFormat overrides this for kernels compiled from Go.
 //
-// If none fits, the error continues the words "no image fits ": it names the
-// device's architecture, what the program has, and what to add. It wraps the
-// images' own Err fields.
+// If none fits, the error names the device's architecture, what the program has,
+// and what to add. It wraps [ErrNoImage] and the images' own Err fields.
 func (t Target) Rank(images []Image) (best []int, err error) {
 	fits := make([]fit, len(images))
 	for i := range images {

@@ -89,7 +89,7 @@ func TestRankSaysWhatIsWrongAndWhatToAdd(t *testing.T) {
 		{opencl, []devimage.Image{{Format: devimage.FormatOpenCLC, Needs: devimage.Float64}},
 			"the device: the program has opencl-c (needs float64, which the device lacks); use a device that has float64, or a kernel that does without"},
 	} {
-		if best, err := c.target.Rank(c.images); best != nil || err == nil || err.Error() != c.want {
+		if best, err := c.target.Rank(c.images); best != nil || !errors.Is(err, devimage.ErrNoImage) || err.Error() != "no image fits "+c.want {
 			t.Errorf("got %v, %v\nwant %s", best, err, c.want)
 		}
 	}

@@ -17,7 +17,8 @@ type Driver interface {
 	Start(Env) (*Instance, error)
 }
 
-// Env is what a starting driver or layer gets from its runtime. No field is nil.
+// Env is what a starting driver or layer gets from its runtime. No field is nil,
+// and each may be kept and used from any goroutine.
 type Env struct {
 	// Lookup reads a setting, and replaces os.LookupEnv.
 	Lookup func(name string) (string, bool)

@@ -4,17 +4,27 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/gantry-go/gantry/devimage"
 )
 
 // Errors that callers test for with errors.Is. A driver's error names the
 // vendor's call and code; the runtime adds the operation and the device.
 var (
-	ErrClosed      = errors.New("already closed")
-	ErrNoDevice    = errors.New("no such device")
-	ErrNoImage     = errors.New("no image fits")
-	ErrNoKernel    = errors.New("no such kernel")
+	// ErrClosed means that a handle, or what it belongs to, is gone.
+	ErrClosed = errors.New("already closed")
+	// ErrNoDevice means that no device matches a selector, an index or an import.
+	ErrNoDevice = errors.New("no such device")
+	// ErrNoImage means that a program has no image that the device can run.
+	ErrNoImage = devimage.ErrNoImage
+	// ErrNoKernel means that no kernel has the given name.
+	ErrNoKernel = errors.New("no such kernel")
+	// ErrOutOfMemory means that an allocation failed, and the device stays usable.
+	// The runtime then frees what it can, and tries again.
 	ErrOutOfMemory = errors.New("out of memory")
-	ErrDeviceLost  = errors.New("device lost")
+	// ErrDeviceLost means that the context can run no more work. Its objects are
+	// still destroyed, and it is still closed.
+	ErrDeviceLost = errors.New("device lost")
 )
 
 // A BuildError says that a driver rejected an image.

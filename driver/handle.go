@@ -69,8 +69,15 @@ const (
 	Borrow
 )
 
-// NativeDevice holds a device's handles in its native API. CUDA has no
-// Platform, and its Device is a CUdevice.
+// NativeDevice holds a device's handles in its native API.
+//
+//	API        Platform            Context              Device
+//	cuda       0                   CUcontext            CUdevice
+//	opencl     cl_platform_id      cl_context           cl_device_id
+//	levelzero  ze_driver_handle_t  ze_context_handle_t  ze_device_handle_t
+//
+// An import may leave Platform zero, and on OpenCL also Device, if the context
+// has only one.
 type NativeDevice struct {
 	API                       string // "cuda", "opencl" or "levelzero"
 	Platform, Context, Device uintptr

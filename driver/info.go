@@ -9,7 +9,7 @@ type DeviceInfo struct {
 	Name          string
 	Vendor        string
 	DriverVersion string // the version of the vendor's driver
-	Kind          Kind
+	Kind          DeviceKind
 	Integrated    bool // a GPU that shares the host's memory
 
 	Memory      int64 // bytes in all
@@ -28,12 +28,12 @@ type DeviceInfo struct {
 	_ struct{}
 }
 
-// Kind is the sort of hardware that a device is.
-type Kind string
+// DeviceKind is the sort of hardware that a device is.
+type DeviceKind string
 
 // The kinds of device.
 const (
-	GPU         Kind = "gpu"
-	Accelerator Kind = "accelerator"
-	CPU         Kind = "cpu"
+	GPU         DeviceKind = "gpu"
+	Accelerator DeviceKind = "accelerator"
+	CPU         DeviceKind = "cpu"
 )

@@ -1,3 +1,3 @@
 // Package examples holds whole programs that use Gantry, one in each folder.
-// README.md lists them.
+// README.md lists them. Nothing in or below this package is part of Gantry's API.
 package examples

@@ -50,6 +50,12 @@ func ExampleThread() {
 	// Output: 300
 }
 
+// The maths functions are ordinary Go, so a kernel's helpers can be tested alone.
+func ExampleFloat() {
+	fmt.Println(kernel.Hypot(float32(3), 4), kernel.Exp2(10.0))
+	// Output: 5 1024
+}
+
 func ExampleFloat16() {
 	h := kernel.ToFloat16(3.14159)
 	fmt.Printf("%#x %v\n", h.Bits(), h.Float32())

@@ -24,7 +24,7 @@ import (
 
 // The names of the files that are built.
 const (
-	Loader = "libOpenCL.so.1"
+	Loader = "libOpenCL.so.1"    // the drop-in loader
 	Layer  = "libgantry-exec.so" // the layer of gantry exec
 )
 
@@ -48,7 +48,8 @@ func Build(ctx context.Context, dir string, o Options) error {
 	return replace(dir, "libOpenCL.so", func(path string) error { return os.Symlink(Loader, path) })
 }
 
-// BuildLayer puts the layer of gantry exec into dir.
+// BuildLayer puts the layer of gantry exec into dir. It reports only to a
+// gantry exec of the same release.
 func BuildLayer(ctx context.Context, dir string, o Options) error {
 	return build(ctx, dir, Layer, o)
 }

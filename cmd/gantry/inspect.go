@@ -113,7 +113,7 @@ func newFileReport(path string, images []devimage.Image, devices []gantry.Device
 	for _, d := range devices {
 		choice := choiceReport{Selector: d.Selector, Name: d.Name}
 		if best, err := d.Rank(images); err != nil {
-			choice.Error = fmt.Sprint(gantry.ErrNoImage, " ", err)
+			choice.Error = err.Error()
 		} else {
 			choice.Image = &best[0]
 		}

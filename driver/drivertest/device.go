@@ -29,7 +29,7 @@ func infoDescribesTheDevice(r *rig) {
 		"Name is set and clean":                  clean(info.Name),
 		"Vendor is set and clean":                clean(info.Vendor),
 		"DriverVersion is set and clean":         clean(info.DriverVersion),
-		"Kind is known":                          slices.Contains([]driver.Kind{driver.GPU, driver.Accelerator, driver.CPU}, info.Kind),
+		"Kind is known":                          slices.Contains([]driver.DeviceKind{driver.GPU, driver.Accelerator, driver.CPU}, info.Kind),
 		"0 < MaxAlloc <= Memory":                 0 < info.MaxAlloc && info.MaxAlloc <= info.Memory,
 		"LocalMemory is positive":                info.LocalMemory > 0,
 		"ComputeUnits is positive":               info.ComputeUnits > 0,

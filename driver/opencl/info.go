@@ -117,7 +117,7 @@ func (a *adapter) readOptional(q *query, ext extensions, v version) {
 }
 
 // kindOf looks for a CPU first, because a simulator claims to be everything.
-func kindOf(bits uint64) driver.Kind {
+func kindOf(bits uint64) driver.DeviceKind {
 	switch {
 	case bits&deviceTypeCPU != 0:
 		return driver.CPU

@@ -19,7 +19,7 @@ func (a *adapter) merit() []int {
 	}
 	return []int{
 		bit(a.name != oclgrind),
-		slices.Index([]driver.Kind{driver.CPU, driver.Accelerator, driver.GPU}, a.info.Kind),
+		slices.Index([]driver.DeviceKind{driver.CPU, driver.Accelerator, driver.GPU}, a.info.Kind),
 		bit(a.discrete),
 		bit(a.info.Features.Has(devimage.Float64)),
 		len(a.info.Features.Names()) + len(a.info.Formats),

@@ -48,7 +48,7 @@ type Config struct {
 }
 
 // Info describes a device with 256 MiB of memory that takes OpenCL C.
-func Info(name string, kind driver.Kind) driver.DeviceInfo {
+func Info(name string, kind driver.DeviceKind) driver.DeviceInfo {
 	return driver.DeviceInfo{
 		Name: name, Vendor: "Nobody", DriverVersion: "1.0", Kind: kind,
 		Memory: 256 << 20, MaxAlloc: 256 << 20, LocalMemory: 32 << 10, ComputeUnits: 4,

@@ -15,7 +15,8 @@ import (
 	"github.com/gantry-go/gantry/layer/internal/timer"
 )
 
-// A Layer counts for each runtime that starts it, from zero.
+// A Layer counts for each runtime that starts it, from zero. Its methods are safe
+// from any goroutine.
 type Layer struct {
 	w      io.Writer
 	latest atomic.Pointer[counter]

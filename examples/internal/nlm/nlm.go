@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/gantry-go/gantry"
-	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/examples/internal/picture"
 )
 
@@ -30,7 +29,7 @@ type Options struct {
 // Many calls may share a device.
 func Denoise(ctx context.Context, dev *gantry.Device, img image.Image, opts Options) (image.Image, error) {
 	band := image.Pt(5000, 800)
-	if dev.Info().Kind == driver.CPU {
+	if dev.Info().Kind == gantry.CPU {
 		band.Y = strip
 	}
 	return denoiseInBands(ctx, dev, img, opts, band)
