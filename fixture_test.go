@@ -6,13 +6,13 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/fakedriver"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
@@ -217,36 +217,7 @@ func (f *fixture) becomes(kind fakedriver.Kind, n int) {
 	eventually(f.T, "the right number of objects of kind "+string(kind), func() bool { return f.fake.Live(kind) == n })
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// is checks that err is target, and names each of the words.
-func is(t *testing.T, err, target error, words ...string) {
-	t.Helper()
-	if !errors.Is(err, target) {
-		t.Errorf("got the error %v, want %v", err, target)
-		return
-	}
-	names(t, err, words...)
-}
-
-// names checks that there is an error, and that it names each of the words.
-func names(t *testing.T, err error, words ...string) {
-	t.Helper()
-	if err == nil {
-		t.Errorf("got no error, want one that names %q", words)
-		return
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("the error does not name %q: %v", word, err)
-		}
-	}
-}
+var must, is, names = expect.OK, expect.Is, expect.Names
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()

@@ -28,10 +28,10 @@ func TestAnyOrderOfCreateUseAndCloseMatchesTheModel(t *testing.T) {
 			m := &model{fake: fakedriver.New(t, config), program: fakeProgram()}
 			var err error
 			m.rt, err = gantry.Open(append(opts, gantry.WithDrivers(m.fake))...)
-			expect(t, err)
+			predict(t, err)
 			t.Cleanup(func() {
 				m.fake.Resume()
-				expect(t, shutdown(m.rt))
+				predict(t, shutdown(m.rt))
 				runtime.KeepAlive(m)
 			})
 			m.OpenDevice(t)
@@ -79,9 +79,9 @@ func pick[T io.Closer](t *rapid.T, m *model, gpu string) (T, *node) {
 
 func (n *node) isClosed() bool { return n.closed || n.handle.closed }
 
-// expect checks that a call fails, with ErrClosed, if and only if one of the
+// predict checks that a call fails, with ErrClosed, if and only if one of the
 // objects is closed. It reports whether the call succeeded.
-func expect(t *rapid.T, err error, involved ...*node) bool {
+func predict(t *rapid.T, err error, involved ...*node) bool {
 	t.Helper()
 	closed := slices.ContainsFunc(involved, (*node).isClosed)
 	if closed && !errors.Is(err, gantry.ErrClosed) || !closed && err != nil {
@@ -112,28 +112,28 @@ func (m *model) Check(*rapid.T) {}
 func (m *model) OpenDevice(t *rapid.T) {
 	gpu := rapid.SampledFrom([]string{"fake:0", "fake:1"}).Draw(t, "gpu")
 	dev, err := m.rt.Device(gpu)
-	expect(t, err)
+	predict(t, err)
 	n := m.add(dev, &node{gpu: gpu})
 	n.handle = n
 }
 
 func (m *model) NewStream(t *rapid.T) {
 	dev, d := pick[*gantry.Device](t, m, "")
-	if s, err := dev.NewStream(); expect(t, err, d) {
+	if s, err := dev.NewStream(); predict(t, err, d) {
 		m.add(s, d)
 	}
 }
 
 func (m *model) Alloc(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
-	if v, err := gantry.Alloc[uint32](s, 1); expect(t, err, on) {
+	if v, err := gantry.Alloc[uint32](s, 1); predict(t, err, on) {
 		m.add(v, on).stream = on
 	}
 }
 
 func (m *model) Step(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
-	if v, b := pick[*buffer](t, m, on.gpu); expect(t, m.step(s, v), on, b) {
+	if v, b := pick[*buffer](t, m, on.gpu); predict(t, m.step(s, v), on, b) {
 		b.set(on, 3*b.value+1)
 	}
 }
@@ -141,13 +141,13 @@ func (m *model) Step(t *rapid.T) {
 func (m *model) Stall(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
 	v, b := pick[*buffer](t, m, on.gpu)
-	expect(t, s.Launch(m.program.Kernel("stall"), gantry.Over(1), v), on, b)
+	predict(t, s.Launch(m.program.Kernel("stall"), gantry.Over(1), v), on, b)
 }
 
 func (m *model) Write(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
 	value := rapid.Uint32().Draw(t, "value")
-	if v, b := pick[*buffer](t, m, on.gpu); expect(t, v.Write(context.Background(), s, []uint32{value}), on, b) {
+	if v, b := pick[*buffer](t, m, on.gpu); predict(t, v.Write(context.Background(), s, []uint32{value}), on, b) {
 		b.set(on, value)
 	}
 }
@@ -159,7 +159,7 @@ func (m *model) Copy(t *rapid.T) {
 	if to == from {
 		t.Skip("they overlap")
 	}
-	if expect(t, gantry.Copy(s, dst, src), on, to, from) {
+	if predict(t, gantry.Copy(s, dst, src), on, to, from) {
 		from.set(on, from.value)
 		to.set(from.stream, from.value)
 	}
@@ -170,14 +170,14 @@ func (m *model) Read(t *rapid.T) {
 	v, b := pick[*buffer](t, m, on.gpu)
 	m.fake.Resume()
 	got := make([]uint32, 1)
-	if expect(t, v.Read(context.Background(), s, got), on, b) && b.stream == on && got[0] != b.value {
+	if predict(t, v.Read(context.Background(), s, got), on, b) && b.stream == on && got[0] != b.value {
 		t.Fatalf("the buffer holds %d, want %d", got[0], b.value)
 	}
 }
 
 func (m *model) Mark(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
-	if e, err := s.Mark(); expect(t, err, on) {
+	if e, err := s.Mark(); predict(t, err, on) {
 		m.add(e, on)
 	}
 }
@@ -185,25 +185,25 @@ func (m *model) Mark(t *rapid.T) {
 func (m *model) After(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
 	e, n := pick[*gantry.Event](t, m, "")
-	expect(t, s.After(e), on, n)
+	predict(t, s.After(e), on, n)
 }
 
 func (m *model) Poll(t *rapid.T) {
 	e, n := pick[*gantry.Event](t, m, "")
-	expect(t, errOf(e.Done()), n)
+	predict(t, errOf(e.Done()), n)
 }
 
 func (m *model) Record(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
 	v, b := pick[*buffer](t, m, on.gpu)
-	if g, err := s.Record(func(s *gantry.Stream) error { return m.step(s, v) }); expect(t, err, on, b) {
+	if g, err := s.Record(func(s *gantry.Stream) error { return m.step(s, v) }); predict(t, err, on, b) {
 		m.add(g, on).target = b
 	}
 }
 
 func (m *model) Replay(t *rapid.T) {
 	s, on := pick[*gantry.Stream](t, m, "")
-	if g, n := pick[*gantry.Graph](t, m, on.gpu); expect(t, s.Replay(g), on, n) {
+	if g, n := pick[*gantry.Graph](t, m, on.gpu); predict(t, s.Replay(g), on, n) {
 		n.target.set(on, 3*n.target.value+1)
 	}
 }
@@ -211,15 +211,15 @@ func (m *model) Replay(t *rapid.T) {
 func (m *model) Trim(t *rapid.T) {
 	dev, d := pick[*gantry.Device](t, m, "")
 	m.fake.Resume()
-	expect(t, dev.Trim(context.Background()), d)
+	predict(t, dev.Trim(context.Background()), d)
 }
 
-func (m *model) Unregister(t *rapid.T) { expect(t, m.rt.Unregister(m.program)) }
+func (m *model) Unregister(t *rapid.T) { predict(t, m.rt.Unregister(m.program)) }
 
 // CloseBuffer makes it common for the pool to lend memory that is still in use.
 func (m *model) CloseBuffer(t *rapid.T) {
 	v, n := pick[*buffer](t, m, "")
-	expect(t, v.Close())
+	predict(t, v.Close())
 	n.closed = true
 }
 
@@ -228,6 +228,6 @@ func (m *model) Close(t *rapid.T) {
 	if n.handle == n {
 		m.fake.Resume() // only this Close waits
 	}
-	expect(t, object.Close())
+	predict(t, object.Close())
 	n.closed = true
 }

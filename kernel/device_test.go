@@ -10,18 +10,14 @@ import (
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/testdev"
 	"github.com/gantry-go/gantry/internal/testenv"
 	"github.com/gantry-go/gantry/kernel"
 	"github.com/gantry-go/gantry/kernel/internal/probe"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.OK
 
 func onEachDevice(t *testing.T, f func(*testing.T, *gantry.Stream)) {
 	testdev.Each(t, func(t *testing.T, dev *gantry.Device) {

@@ -1,6 +1,7 @@
 package cuda_test
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"log/slog"
@@ -18,6 +19,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/cuda"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/fakecuda"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
@@ -81,15 +83,7 @@ func (m machine) sub(name string, test func(*machine)) {
 	})
 }
 
-func must[T any](v T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
+func must[T any](v T, err error) func(testing.TB) T { return expect.Value(v, err) }
 
 func (m *machine) ok(err error) {
 	m.Helper()
@@ -101,15 +95,7 @@ func (m *machine) ok(err error) {
 // refused checks that err names the words, and is target unless that is nil.
 func (m *machine) refused(err, target error, words ...string) {
 	m.Helper()
-	if err == nil || target != nil && !errors.Is(err, target) {
-		m.Errorf("got the error %v, want one that is %v and names %q", err, target, words)
-		return
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			m.Errorf("the error does not name %q: %v", word, err)
-		}
-	}
+	expect.Is(m, err, cmp.Or(target, err), words...)
 }
 
 func errOf[T any](_ T, err error) error { return err }

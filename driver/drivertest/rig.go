@@ -3,11 +3,11 @@ package drivertest
 import (
 	"errors"
 	"io"
-	"strings"
 	"testing"
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/expect"
 )
 
 // A rig is what one test works with. What its methods make is closed when the
@@ -100,25 +100,19 @@ func (r *rig) must(err error) {
 	}
 }
 
-// is checks that err is target, and names each of the words.
+// is ends the test unless err is target, and names each of the words.
 func (r *rig) is(err, target error, words ...string) {
 	r.Helper()
-	if !errors.Is(err, target) {
-		r.Fatalf("got the error %v, want %v", err, target)
+	if !expect.Is(r, err, target, words...) {
+		r.FailNow()
 	}
-	r.names(err, words...)
 }
 
-// names checks that there is an error, and that it names each of the words.
+// names is the same for an error of any kind.
 func (r *rig) names(err error, words ...string) {
 	r.Helper()
-	if err == nil {
-		r.Fatalf("got no error, want one that names %q", words)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			r.Errorf("the error does not name %q: %v", word, err)
-		}
+	if !expect.Names(r, err, words...) {
+		r.FailNow()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver/host"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
 
@@ -17,12 +18,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.OK
 
 func openRuntime() *gantry.Runtime {
 	return must(gantry.Open(gantry.WithDrivers(host.New()), gantry.WithEnv(testenv.Settings())))

@@ -12,6 +12,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver/levelzero"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/fakeze"
 	"github.com/gantry-go/gantry/internal/testdev"
 	"github.com/gantry-go/gantry/internal/testenv"
@@ -66,21 +67,13 @@ func (r *rig) must(err error) {
 }
 
 // got unwraps a result: got(dev.NewStream())(r).
-func got[T any](v T, err error) func(*rig) T {
-	return func(r *rig) T {
-		r.Helper()
-		r.must(err)
-		return v
-	}
-}
+func got[T any](v T, err error) func(testing.TB) T { return expect.Value(v, err) }
 
 func errOf[T any](_ T, err error) error { return err }
 
 func (r *rig) refused(err error, words ...string) {
 	r.Helper()
-	if err == nil || slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(err.Error(), word) }) {
-		r.Errorf("got %v, want an error with %q", err, words)
-	}
+	expect.Names(r, err, words...)
 }
 
 func (r *rig) holds(s *gantry.Stream, b *gantry.Buffer[uint32], want ...uint32) {

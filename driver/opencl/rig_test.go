@@ -8,6 +8,7 @@ import (
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver/opencl"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/fakeicd"
 	"github.com/gantry-go/gantry/internal/testdev"
 	"github.com/gantry-go/gantry/internal/testenv"
@@ -15,30 +16,10 @@ import (
 
 var add = gantry.NewProgram(devimage.OpenCLC(fakeicd.Source)).Kernel("add")
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must, refused = expect.OK, expect.Names
 
 // got unwraps a result: got(dev.NewStream())(t).
-func got[T any](v T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
-
-func refused(t testing.TB, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("got %v, want an error with %q", err, word)
-		}
-	}
-}
+func got[T any](v T, err error) func(testing.TB) T { return expect.Value(v, err) }
 
 // only returns the variables that leave a process these vendors and no other.
 func only(t *testing.T, vendors ...testenv.Need) []string {

@@ -14,15 +14,11 @@ import (
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/examples/internal/nlm"
 	"github.com/gantry-go/gantry/examples/internal/picture"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/testdev"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.OK
 
 // inNewFolder moves to a folder of inputs, and returns the host device.
 func inNewFolder(t *testing.T) *gantry.Device {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
 
@@ -20,12 +21,7 @@ func open(t *testing.T, dir, size string) *Cache {
 	return c
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.OK
 
 func TestEntryOutlivesItsCacheAndIsFoundByItsKeyAlone(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "not", "yet")

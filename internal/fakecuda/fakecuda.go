@@ -11,11 +11,7 @@ package fakecuda
 import (
 	"embed"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
 	"unsafe"
 
@@ -25,9 +21,6 @@ import (
 
 //go:embed c/*.c
 var sources embed.FS
-
-// built maps a version to its compiled library, to save a compilation per test.
-var built sync.Map
 
 // A Setting is a number that steers the fake, or that it reports.
 type Setting int
@@ -63,11 +56,10 @@ func New(t testing.TB) *Library {
 func NewVersion(t testing.TB, version int) *Library {
 	t.Helper()
 	l := &Library{Path: filepath.Join(t.TempDir(), "libcuda.so.1")}
-	err := os.WriteFile(l.Path, build(t, version), 0o600)
-	if err == nil {
-		l.lib, err = dl.Open(l.Path)
-	}
-	if err != nil {
+	testenv.Fake(t, l.Path, sources, "-O1", "-fms-extensions", "-Wno-microsoft-anon-tag", "-fno-strict-aliasing",
+		fmt.Sprint("-DFAKE_VERSION=", version), "-I"+testenv.CUDAInclude(t))
+	var err error
+	if l.lib, err = dl.Open(l.Path); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -82,27 +74,6 @@ func NewVersion(t testing.TB, version int) *Library {
 		}
 	})
 	return l
-}
-
-func build(t testing.TB, version int) []byte {
-	t.Helper()
-	if code, ok := built.Load(version); ok {
-		return code.([]byte)
-	}
-	var source strings.Builder
-	names, _ := fs.Glob(sources, "c/*.c")
-	for _, name := range names {
-		text, _ := sources.ReadFile(name)
-		fmt.Fprintf(&source, "#line 1 %q\n%s", name, text)
-	}
-	code, err := os.ReadFile(testenv.SharedLibrary(t, "libcuda.so.1", source.String(),
-		"-O1", "-fms-extensions", "-Wno-microsoft-anon-tag", "-fno-strict-aliasing",
-		fmt.Sprint("-DFAKE_VERSION=", version), "-I"+testenv.CUDAInclude(t)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	built.Store(version, code)
-	return code
 }
 
 // Settings returns a lookup function that names the fake as libcuda, and knows

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
 
@@ -34,13 +35,13 @@ func (c DiscoveryCase) Prepare(t *testing.T) (env []string) {
 	}
 	for name, text := range c.Files {
 		path := filepath.Join(dir, name)
-		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		expect.OK(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		if target, ok := strings.CutPrefix(text, "->"); ok {
-			check(t, os.Symlink(expand(target), path))
+			expect.OK(t, os.Symlink(expand(target), path))
 		} else if source, ok := strings.CutPrefix(text, "cc:"); ok {
-			check(t, os.Symlink(testenv.SharedLibrary(t, "libother.so", source), path))
+			expect.OK(t, os.Symlink(testenv.SharedLibrary(t, "libother.so", source), path))
 		} else {
-			check(t, os.WriteFile(path, []byte(expand(text)), 0o600))
+			expect.OK(t, os.WriteFile(path, []byte(expand(text)), 0o600))
 		}
 	}
 	t.Chdir(dir)

@@ -9,11 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
 
@@ -57,7 +57,7 @@ type Counts struct {
 	DispatchDataSet int64
 }
 
-// state is the struct of that name in c/state.c.
+// state is the struct of that name in c/1_state.c.
 type state struct {
 	Counts
 	FailAt, Hold, Hook, HookData int64
@@ -78,37 +78,6 @@ type ICD struct {
 //go:embed c
 var sources embed.FS
 
-// compiled saves each test the compiler's time.
-var compiled struct {
-	sync.Mutex
-	library []byte
-}
-
-func compile(t testing.TB) []byte {
-	t.Helper()
-	compiled.Lock()
-	defer compiled.Unlock()
-	if compiled.library == nil {
-		var source strings.Builder
-		for _, name := range []string{"state", "info", "queue", "create", "icd"} {
-			text, err := sources.ReadFile("c/" + name + ".c")
-			check(t, err)
-			source.WriteString("#line 1 \"" + name + ".c\"\n" + string(text))
-		}
-		library, err := os.ReadFile(testenv.SharedLibrary(t, "libfake.so", source.String(), "-I", testenv.OpenCLInclude(t), "-ldl"))
-		check(t, err)
-		compiled.library = library
-	}
-	return compiled.library
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // New makes a fake without loading it. When the test ends, it fails if the fake
 // was misused or still has objects.
 func New(t testing.TB, c Config) *ICD {
@@ -120,7 +89,7 @@ func newIn(t testing.TB, dir string, c Config) *ICD {
 	t.Helper()
 	name := cmp.Or(c.Name, "fake")
 	icd := &ICD{Path: filepath.Join(dir, "lib"+name+".so"), t: t}
-	check(t, os.WriteFile(icd.Path, compile(t), 0o600))
+	testenv.Fake(t, icd.Path, sources, "-I", testenv.OpenCLInclude(t), "-ldl")
 
 	s := state{Traits: c.Traits, Capacity: cmp.Or(c.Capacity, 1<<30)}
 	copy(s.Name[:63], name)
@@ -129,13 +98,13 @@ func newIn(t testing.TB, dir string, c Config) *ICD {
 	copy(s.Extensions[:255], c.Extensions)
 	var err error
 	icd.state, err = os.Create(icd.Path + ".state")
-	check(t, err)
-	check(t, binary.Write(icd.state, binary.NativeEndian, s))
+	expect.OK(t, err)
+	expect.OK(t, binary.Write(icd.state, binary.NativeEndian, s))
 	t.Cleanup(func() {
 		if n := icd.Counts(); n.Live != 0 || n.Violations != 0 {
 			t.Errorf("%s has %d live objects and saw %d misuses", name, n.Live, n.Violations)
 		}
-		check(t, icd.state.Close())
+		expect.OK(t, icd.state.Close())
 	})
 	return icd
 }
@@ -154,16 +123,16 @@ func (icd *ICD) Counts() (n Counts) {
 	icd.t.Helper()
 	data := make([]byte, binary.Size(n))
 	_, err := icd.state.ReadAt(data, 0)
-	check(icd.t, err)
+	expect.OK(icd.t, err)
 	_, err = binary.Decode(data, binary.NativeEndian, &n)
-	check(icd.t, err)
+	expect.OK(icd.t, err)
 	return n
 }
 
 func (icd *ICD) set(offset uintptr, value int64) {
 	icd.t.Helper()
 	_, err := icd.state.WriteAt(binary.NativeEndian.AppendUint64(nil, uint64(value)), int64(offset))
-	check(icd.t, err)
+	expect.OK(icd.t, err)
 }
 
 // FailCall makes the nth call from now, counting from 1, fail with
@@ -193,6 +162,6 @@ func (icd *ICD) OnLoad(f func()) {
 func (icd *ICD) Mapped() bool {
 	icd.t.Helper()
 	maps, err := os.ReadFile("/proc/self/maps")
-	check(icd.t, err)
+	expect.OK(icd.t, err)
 	return strings.Contains(string(maps), icd.Path+"\n")
 }

@@ -16,7 +16,6 @@ import (
 	"embed"
 	"encoding/binary"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -32,8 +31,7 @@ var sources embed.FS
 
 // The loader picks its drivers once in a process, so there is one fake in each.
 var process struct {
-	mu     sync.Mutex // guards the rest
-	code   []byte
+	mu     sync.Mutex // guards loaded
 	loaded *Driver
 }
 
@@ -66,8 +64,6 @@ func Loader(t testing.TB) string {
 // of handle lifetimes stays off, because it is not thread-safe.
 func Env(t testing.TB) []string {
 	t.Helper()
-	process.mu.Lock()
-	defer process.mu.Unlock()
 	return environment(t, build(t))
 }
 
@@ -81,24 +77,10 @@ func environment(t testing.TB, fake string) []string {
 
 func build(t testing.TB) string {
 	t.Helper()
-	const name = "libze_fake.so"
-	if process.code != nil {
-		path := filepath.Join(t.TempDir(), name)
-		if err := os.WriteFile(path, process.code, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	var source []byte
-	files, _ := sources.ReadDir("c")
-	for _, file := range files {
-		text, _ := sources.ReadFile("c/" + file.Name())
-		source = append(fmt.Appendf(source, "#line 1 %q\n", file.Name()), text...)
-	}
+	path := filepath.Join(t.TempDir(), "libze_fake.so")
 	pocl := testenv.File(t, testenv.SPIRV, testenv.Tools("pocl", "lib", "libpocl.so.2"))
-	path := testenv.SharedLibrary(t, name, string(source), "-std=gnu2x", fmt.Sprintf("-DPOCL=%q", pocl),
+	testenv.Fake(t, path, sources, "-std=gnu2x", fmt.Sprintf("-DPOCL=%q", pocl),
 		"-I"+testenv.OpenCLInclude(t), "-I"+testenv.LevelZeroInclude(t), "-ldl")
-	process.code, _ = os.ReadFile(path) // or else it is built again
 	return path
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/frozen/testdata/first"
 	"github.com/gantry-go/gantry/internal/testdev"
 )
@@ -100,9 +101,4 @@ func holds[T comparable](t *testing.T, s *gantry.Stream, b *gantry.Buffer[T], wa
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.OK

@@ -10,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/expect"
 	"github.com/gantry-go/gantry/internal/fakedriver"
 	"github.com/gantry-go/gantry/internal/testenv"
 	"github.com/gantry-go/gantry/layer/internal/sample"
@@ -61,13 +62,12 @@ func (r *Rig) Must(err error) {
 	}
 }
 
-// Is checks that err is target, and holds each of the words.
+// Is ends the test unless err is target, and holds each of the words.
 func (r *Rig) Is(err, target error, words ...string) {
 	r.Helper()
-	if !errors.Is(err, target) {
-		r.Fatalf("got the error %v, want %v", err, target)
+	if !expect.Is(r, err, target, words...) {
+		r.FailNow()
 	}
-	r.Holds(err.Error(), words...)
 }
 
 // Holds checks that the text holds each of the words.

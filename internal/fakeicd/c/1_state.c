@@ -1,5 +1,5 @@
 /* A strict OpenCL driver for tests. The files of this folder are compiled as
- * one, in the order that fakeicd.go gives. One lock covers every call. */
+ * one, in the order of their names. One lock covers every call. */
 
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
