@@ -281,3 +281,14 @@ func TestMathsKeepsItsErrorBoundsAndSpecialCases(t *testing.T) {
 		})
 	}
 }
+
+func TestSincosIsSinAndCos(t *testing.T) {
+	for _, x := range []float64{0, math.Copysign(0, -1), 0.5, -2, 4, 1e6, 1e30, math.Inf(1), math.NaN()} {
+		sin, cos := kernel.Sincos(x)
+		sin32, cos32 := kernel.Sincos(float32(x))
+		if !same(sin, kernel.Sin(x)) || !same(cos, kernel.Cos(x)) ||
+			!same(sin32, kernel.Sin(float32(x))) || !same(cos32, kernel.Cos(float32(x))) {
+			t.Errorf("Sincos(%v) = %v, %v, and as a float32 %v, %v", x, sin, cos, sin32, cos32)
+		}
+	}
+}
