@@ -139,7 +139,8 @@ func TestCyclesLeaveNothingUnderValgrind(t *testing.T) {
 		"--show-leak-kinds=all", "--errors-for-leak-kinds=all", "--suppressions=testdata/linker.supp", "--read-inline-info=no"}
 	cycles := "10"
 	if long() {
-		cycles = "10000"
+		// Valgrind translates the libraries anew in each cycle, and this saves a third of that.
+		cycles, valgrind = "10000", append(valgrind, "--undef-value-errors=no")
 	}
 	eachWayToCycle(t, func(t *testing.T, env, plugins []string) {
 		t.Parallel()

@@ -132,7 +132,7 @@ func mixed(t testing.TB, traits fakeicd.Traits) string {
 // run returns a program's two outputs. It has only the given variables, and must succeed.
 func run(t testing.TB, env []string, argv ...string) (stdout, stderr string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(scale())*5*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), patience())
 	defer cancel()
 	var out, errs strings.Builder
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -146,11 +146,12 @@ func run(t testing.TB, env []string, argv ...string) (stdout, stderr string) {
 // long reports whether to run the forms of the tests that take minutes.
 func long() bool { return os.Getenv("GANTRY_TEST_LONG") != "" }
 
-func scale() int {
+// patience is how long one program may run.
+func patience() time.Duration {
 	if long() {
-		return 10
+		return 3 * time.Hour
 	}
-	return 1
+	return 5 * time.Minute
 }
 
 func (v variant) env(t testing.TB, env ...string) []string {
