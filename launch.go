@@ -2,10 +2,7 @@ package gantry
 
 import (
 	"bytes"
-	"fmt"
-	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 )
@@ -34,63 +31,62 @@ func (s *Stream) Launch(k *Kernel, g Grid, args ...any) error {
 	return nil
 }
 
-// launchArgs is the memory of one launch, which a stream reuses.
-type launchArgs struct {
-	launch driver.Launch
-	values []byte
-	held   []*object
-	at     point // where the launch was queued, if it was
-
-	// What the geometry in launch was worked out for.
-	laidOut *loadedKernel
-	grid    Grid
-}
-
 func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
-	if err := s.enter(); err != nil {
+	if err := s.admit(); err != nil {
 		return err
 	}
-	defer s.leave()
-	kernel, err := s.acquireKernel(k)
-	if err != nil {
-		return err
-	}
-	a := s.spare.Swap(nil)
-	if a == nil {
-		a = new(launchArgs)
-	}
-	a.held = append(a.held, &kernel.module.object)
-	defer s.finishLaunch(a)
+	defer s.calls.leave()
+	st, c := s.state, s.device.ctx
+	h := &st.holdings
 
-	c, l := s.device.ctx, &a.launch
-	l.Kernel, l.Info = kernel.handle, &kernel.info
-	if err := s.pack(a, kernel, args); err != nil {
-		return err
+	h.mu.Lock()
+	p := st.plans.take(k)
+	defer h.settle(&p.claim, &p.busy)
+	if !h.hold(&p.claim, &st.object) {
+		h.mu.Unlock()
+		return errClosed("stream")
 	}
-	if a.laidOut != kernel || a.grid != *g {
-		a.laidOut = nil
-		if some, err := g.layOut(l, l.Info, &c.info); !some {
+	if !p.isFor(k) || !h.hold(&p.claim, &p.kernel.module.object) {
+		h.mu.Unlock()
+		kernel, err := c.acquireKernel(k)
+		if err != nil {
 			return err
 		}
-		a.laidOut, a.grid = kernel, *g
+		p.claim.loose = append(p.claim.loose, &kernel.module.object)
+		p.setKernel(kernel)
+		h.mu.Lock()
 	}
-	if s.recording != nil {
-		return s.recording.add(c.launchCommand(l), a.held)
+	err := p.setArgs(st, args)
+	h.mu.Unlock()
+
+	if err == nil {
+		err = p.setGrid(g, &c.info)
 	}
-	if err := s.queueAt(&a.at, func() error { return c.table.Launch(s.state.line.stream, l) }); err != nil {
+	for i, a := range p.unready {
+		if p.unready[i] = nil; err == nil {
+			err = s.afterAllocation(a)
+		}
+	}
+	p.unready = p.unready[:0]
+	switch {
+	case err != nil || !p.hasItems:
+		return err
+	case s.recording != nil:
+		uses := slices.DeleteFunc(h.objects(&p.claim), func(o *object) bool { return o == &st.object })
+		return s.recording.add(c.launchCommand(&p.launch), uses)
+	}
+	if err := st.queueLaunch(p); err != nil {
 		return err
 	}
-	s.state.pace()
+	st.pace()
 	return nil
 }
 
-func (s *Stream) finishLaunch(a *launchArgs) {
-	for i, o := range a.held {
-		o.releaseAfter(a.at)
-		a.held[i] = nil
-	}
-	a.held, a.at = a.held[:0], point{}
-	s.spare.Store(a)
+// queueLaunch notes the work's place even if the driver fails or panics, because
+// it may have queued a part.
+func (st *streamState) queueLaunch(p *plan) error {
+	defer func() { p.claim.at = st.line.stamp() }()
+	return st.ctx.table.Launch(st.line.stream, &p.launch)
 }
 
 // launchCommand freezes a launch.
@@ -102,63 +98,3 @@ func (c *deviceContext) launchCommand(l *driver.Launch) command {
 	}
 	return func(s driver.Stream) error { return c.table.Launch(s, &frozen) }
 }
-
-// pack turns the arguments into the driver's form, and acquires the buffers. It
-// keeps no pointer to an argument, so that callers need not allocate them.
-func (s *Stream) pack(a *launchArgs, kernel *loadedKernel, args []any) error {
-	sig := kernel.signature.Load()
-	if !sig.matches(args) {
-		types := make([]reflect.Type, len(args))
-		for i, arg := range args {
-			types[i] = reflect.TypeOf(arg)
-		}
-		var err error
-		if sig, err = checkSignature(types, &kernel.info); err != nil {
-			return err
-		}
-		kernel.signature.Store(sig)
-	}
-
-	l := &a.launch
-	l.Args = slices.Grow(l.Args[:0], len(args))[:len(args)]
-	a.values = slices.Grow(a.values[:0], sig.valueBytes)[:sig.valueBytes]
-	local := 0
-	for i := range args {
-		t, data := &sig.args[i], pointerIn(&args[i])
-		arg := &l.Args[i]
-		*arg = driver.Arg{Kind: t.kind}
-		switch t.kind {
-		case driver.ArgValue:
-			arg.Value = a.values[t.offset : t.offset+t.size : t.offset+t.size]
-			copy(arg.Value, unsafe.Slice((*byte)(data), t.size))
-		case driver.ArgBuffer:
-			v := (*Buffer[byte])(data).asView()
-			if err := s.use(v); err != nil {
-				return fmt.Errorf("%s: %w", t.label, err)
-			}
-			a.held = append(a.held, &v.alloc.object)
-			arg.View = v.all()
-		case driver.ArgLocal:
-			arg.Local = (*LocalMemory)(data).bytes
-			if err := checkLocal(arg.Local, local, s.device.ctx.info.LocalMemory); err != nil {
-				return fmt.Errorf("%s: %w", t.label, err)
-			}
-			local += arg.Local
-		}
-	}
-	return nil
-}
-
-func checkLocal(bytes, earlier, limit int) error {
-	switch {
-	case bytes <= 0:
-		return fmt.Errorf("local memory of %d bytes is not positive", bytes)
-	case bytes > orUnlimited(limit)-earlier:
-		return fmt.Errorf("local memory of %d bytes is over the device's limit of %d in all", bytes, limit)
-	}
-	return nil
-}
-
-// pointerIn returns an interface's second word: the value itself if that is a
-// pointer, and otherwise its address.
-func pointerIn(v *any) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(v))[1] }

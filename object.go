@@ -3,6 +3,7 @@ package gantry
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
 )
@@ -11,7 +12,8 @@ import (
 // no references left and the work that used it has ended.
 //
 // Whoever made it holds the first reference, and drops it with close. A call
-// holds one while it runs, and a graph for as long as it exists.
+// holds one while it runs, a graph for as long as it exists, and a stream's
+// holdings until the object is closed.
 type object struct {
 	ctx      *deviceContext
 	handle   driver.Object // nil if there is no native object
@@ -27,21 +29,24 @@ type object struct {
 	older, newer *object           // guarded by device.mu
 	tracked      func(leaked bool) // tells layers of the close, if there is no native object
 
+	closed atomic.Bool // set with mu held
+
 	mu        sync.Mutex // guards the fields below
 	refs      int
-	closed    bool
 	releasing bool // counted in ctx.releasing
 	awaited   bool // counted in device.objects
 	native    *nativeKey
 	uses      []point // the last use on each stream, unless it is known to have ended
 	oneUse    [1]point
+	holders   []*holdings // the streams that keep a reference, until o is closed
+	oneHolder [1]*holdings
 }
 
 // init gives o its first reference.
 func (o *object) init(c *deviceContext, handle driver.Object, destroy func() error) {
 	o.ctx, o.handle, o.destroy = c, handle, destroy
 	o.refs = 1
-	o.uses = o.oneUse[:0]
+	o.uses, o.holders = o.oneUse[:0], o.oneHolder[:0]
 	c.objects.Add(1)
 }
 
@@ -63,7 +68,7 @@ func (o *object) track(kind driver.Object) {
 // acquire takes a reference for a call, unless o is closed.
 func (o *object) acquire() bool {
 	o.mu.Lock()
-	open := !o.closed
+	open := !o.closed.Load()
 	if open {
 		o.refs++
 	}
@@ -74,9 +79,7 @@ func (o *object) acquire() bool {
 // errNotOn is the error for using o on another context. That o is closed comes
 // first, because c may be the same device, opened again.
 func (o *object) errNotOn(what string, c *deviceContext) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.closed {
+	if o.closed.Load() {
 		return errClosed(what)
 	}
 	return errOtherDevice(what, o.ctx, c)
@@ -112,11 +115,14 @@ func (o *object) abandon() {
 
 func (o *object) markClosed(leaked bool) bool {
 	o.mu.Lock()
-	was := o.closed
-	o.closed = true
+	was, holders := o.closed.Swap(true), o.holders
+	o.holders = nil
 	o.mu.Unlock()
 	if was {
 		return false
+	}
+	for _, h := range holders {
+		h.giveUp(o)
 	}
 	if o.device != nil {
 		o.device.unlink(o)

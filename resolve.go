@@ -8,28 +8,19 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 )
 
-// acquireKernel returns k as loaded on the stream's device, with a reference
-// taken on its module.
-func (s *Stream) acquireKernel(k *Kernel) (*loadedKernel, error) {
+// acquireKernel returns k as loaded on the context, with a reference taken on
+// its module.
+func (c *deviceContext) acquireKernel(k *Kernel) (*loadedKernel, error) {
 	switch {
 	case k == nil:
 		return nil, errNil("kernel")
 	case k.program == nil:
 		return nil, errNil("program")
 	}
-	if last := s.lastKernel.Load(); last != nil && last.Kernel == *k && last.module.acquire() {
-		return last, nil
+	if loaded := c.programs.kernel(*k); loaded != nil && loaded.module.acquire() {
+		return loaded, nil
 	}
-	c := s.device.ctx
-	loaded := c.programs.kernel(*k)
-	if loaded == nil || !loaded.module.acquire() {
-		var err error
-		if loaded, err = c.resolve(*k); err != nil {
-			return nil, err
-		}
-	}
-	s.lastKernel.Store(loaded)
-	return loaded, nil
+	return c.resolve(*k)
 }
 
 func (l *loadedPrograms) kernel(k Kernel) *loadedKernel {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
@@ -16,6 +17,7 @@ type signature struct {
 }
 
 type argType struct {
+	word   unsafe.Pointer // typeIn of such an argument
 	typ    reflect.Type
 	label  string // names the argument in errors
 	kind   driver.ArgKind
@@ -28,13 +30,20 @@ func (sig *signature) matches(args []any) bool {
 	if sig == nil || len(sig.args) != len(args) {
 		return false
 	}
-	for i, arg := range args {
-		if reflect.TypeOf(arg) != sig.args[i].typ {
+	for i := range args {
+		if typeIn(&args[i]) != sig.args[i].word {
 			return false
 		}
 	}
 	return true
 }
+
+// typeIn returns an interface's first word, which differs from type to type.
+func typeIn(v *any) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(v))[0] }
+
+// pointerIn returns an interface's second word: the value itself if that is a
+// pointer, and otherwise its address.
+func pointerIn(v *any) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(v))[1] }
 
 func checkSignature(types []reflect.Type, k *driver.KernelInfo) (*signature, error) {
 	sig := &signature{args: make([]argType, len(types))}
@@ -45,6 +54,7 @@ func checkSignature(types []reflect.Type, k *driver.KernelInfo) (*signature, err
 		if err := arg.classify(k.Go); err != nil {
 			return nil, fmt.Errorf("%s: %w", arg.label, err)
 		}
+		arg.word = typeIn(new(reflect.Zero(typ).Interface()))
 		if arg.kind == driver.ArgValue {
 			arg.offset = sig.valueBytes
 			sig.valueBytes += (arg.size + 7) &^ 7

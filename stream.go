@@ -17,16 +17,15 @@ type Stream struct {
 	state     *streamState
 	tether    tether
 	recording *recording // set in the stream that Record makes
-
-	lastKernel atomic.Pointer[loadedKernel]
-	spare      atomic.Pointer[launchArgs]
 }
 
 // streamState is the part of a stream that outlives the program's handle.
 type streamState struct {
 	object
-	line    timeline
-	staging stagingSlots
+	line     timeline
+	staging  stagingSlots
+	holdings holdings
+	plans    plans
 
 	pacedAt atomic.Uint64
 	pacer   atomic.Pointer[marker]
@@ -51,11 +50,12 @@ func (d *Device) newStream(h driver.Stream) *Stream {
 	st := &streamState{staging: newStagingSlots()}
 	st.line.ctx, st.line.stream, st.line.owner = d.ctx, h, &st.object
 	st.line.wake = make(chan struct{}, 1)
-	st.timeline = &st.line
+	st.timeline, st.holdings.line = &st.line, &st.line
 	st.init(d.ctx, h, func() error {
 		d.mu.Lock()
 		delete(d.streams, &st.line)
 		d.mu.Unlock()
+		st.holdings.giveUpAll()
 		if m := st.pacer.Load(); m != nil {
 			st.line.destroyMarker(*m)
 		}
@@ -87,13 +87,21 @@ func (s *Stream) Device() *Device {
 
 func (s *Stream) context() *deviceContext { return s.Device().context() }
 
-// enter admits a call, which must then leave.
-func (s *Stream) enter() error {
+// admit lets a call through the stream's gate, which it must then leave.
+func (s *Stream) admit() error {
 	if s.context() == nil {
 		return errNil("stream")
 	}
 	if !s.calls.enter() {
 		return errClosed("stream")
+	}
+	return nil
+}
+
+// enter is admit with a reference on the stream, for a call that must then leave.
+func (s *Stream) enter() error {
+	if err := s.admit(); err != nil {
+		return err
 	}
 	if !s.state.acquire() {
 		s.calls.leave()

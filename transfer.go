@@ -14,6 +14,9 @@ import (
 // stream's earlier work. It may return before the device has the data, but src
 // is free on return. A cancelled Write may have written a part.
 func (b *Buffer[T]) Write(ctx context.Context, s *Stream, src []T) error {
+	if v := b.asView(); s.takesInline(v) && len(src) == v.len && usable(ctx) == nil {
+		return opError("write", s.device.ctx, s.writeInline(v, asBytes(src)))
+	}
 	return s.callTransfer(ctx, "write", b.asView(), len(src), func() error {
 		return s.write(ctx, &b.view, asBytes(src))
 	})
@@ -46,12 +49,51 @@ func (s *Stream) write(ctx context.Context, v *view, src []byte) error {
 	if len(src) == 0 {
 		return nil
 	}
-	if t := &s.state.line; len(src) <= t.ctx.table.InlineWrite && v.alloc.onDevice {
-		err := s.queue(func() error { return t.ctx.table.Write(t.stream, v.all(), src) }, &v.alloc.object)
-		s.state.pace()
-		return err
+	if s.takesInline(v) {
+		return s.queueInline(v, src, new(point), &v.alloc.object)
 	}
 	return (&transfer{s: s, view: v, host: src}).run(ctx)
+}
+
+// takesInline reports whether the driver can write v straight from a slice.
+func (s *Stream) takesInline(v *view) bool {
+	c := s.context()
+	return c != nil && s.recording == nil && v != nil && v.size > 0 && v.size <= c.table.InlineWrite && v.alloc.onDevice
+}
+
+// writeInline is a whole call, and as lean as a launch.
+func (s *Stream) writeInline(v *view, src []byte) error {
+	if err := s.admit(); err != nil {
+		return err
+	}
+	defer s.calls.leave()
+	st := s.state
+	var c claim
+	defer st.holdings.settle(&c, new(bool))
+	if err := st.holdWith(&c, v); err != nil {
+		return err
+	}
+	if err := s.afterAllocation(v.alloc); err != nil {
+		return err
+	}
+	return s.queueInline(v, src, &c.at)
+}
+
+func (s *Stream) queueInline(v *view, src []byte, at *point, uses ...*object) error {
+	t := &s.state.line
+	err := s.queueAt(at, func() error { return t.ctx.table.Write(t.stream, v.all(), src) }, uses...)
+	s.state.pace()
+	return err
+}
+
+// holdWith adds the stream and a buffer to a claim.
+func (st *streamState) holdWith(c *claim, v *view) error {
+	st.holdings.mu.Lock()
+	defer st.holdings.mu.Unlock()
+	if !st.holdings.hold(c, &st.object) {
+		return errClosed("stream")
+	}
+	return st.holdBuffer(c, v)
 }
 
 // A transfer moves a slice through staging memory. One that does not fit half a

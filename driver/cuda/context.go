@@ -17,15 +17,22 @@ type frame struct {
 	inline []byte
 }
 
+// newFrame returns a frame whose batch lacks only the context and the call.
+func (cu *api) newFrame() *frame {
+	f := new(frame)
+	f.batch.Require(0)
+	f.batch.Add(0)
+	f.batch.Add(cu.CtxPopCurrent.addr, uintptr(unsafe.Pointer(&f.popped)))
+	return f
+}
+
 // try calls fn between a push and a pop of the context, which restore the thread
 // whatever was current. The arguments hold no Go pointers, or only ones into f.
 // The error is that of the push. A pop fails only once CUDA has shut down, which
 // is no reason to disown the result before it.
 func (d *device) try(f *frame, fn *function, args ...uintptr) (status, error) {
-	f.batch.Reset()
-	f.batch.Require(d.cu.CtxPushCurrent.addr, uintptr(d.context))
-	f.batch.Add(fn.addr, args...)
-	f.batch.Add(d.cu.CtxPopCurrent.addr, uintptr(unsafe.Pointer(&f.popped)))
+	f.batch.Set(0, d.cu.CtxPushCurrent.addr, uintptr(d.context))
+	f.batch.Set(1, fn.addr, args...)
 	steps := f.batch.Run()
 	if len(steps) == 1 {
 		return success, d.cu.CtxPushCurrent.check(steps[0].Result())

@@ -53,7 +53,7 @@ func (factory) Start(env driver.Env) (*driver.Instance, error) {
 		return nil, err
 	}
 	in := &instance{lib: lib}
-	in.frames.New = func() any { return new(frame) }
+	in.frames.New = func() any { return in.cu.newFrame() }
 	if err := in.start(env); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", found.Name, err), lib.Close(false))
 	}

@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"unsafe"
@@ -17,9 +16,9 @@ const (
 
 // params holds a launch's arguments in the form that cuLaunchKernel reads.
 type params struct {
-	values   []byte    // end to end, each aligned like a pointer
-	sizes    []int     // of each value
-	pointers []uintptr // to each value
+	pointers []unsafe.Pointer // to each value, wherever it lies
+	sizes    []int            // of each value
+	words    []uintptr        // the values that lie nowhere else
 	padding  *padding
 }
 
@@ -31,17 +30,16 @@ type padding struct {
 	used     int                     // the pointers into the first half
 }
 
-func (p *params) reset() { p.values, p.sizes = p.values[:0], p.sizes[:0] }
-
-func (p *params) add(value []byte) {
-	var zeros [pointerSize]byte
-	p.values = append(append(p.values, value...), zeros[:aligned(len(value))-len(value)]...)
-	p.sizes = append(p.sizes, len(value))
+// resize makes room for n arguments, each of which must then be set.
+func (p *params) resize(n int) {
+	if len(p.words) < n {
+		p.pointers, p.sizes, p.words = make([]unsafe.Pointer, n), make([]int, n), make([]uintptr, n)
+	}
+	p.pointers, p.sizes = p.pointers[:n], p.sizes[:n]
 }
 
-func (p *params) addWord(word uintptr) {
-	p.values = binary.LittleEndian.AppendUint64(p.values, uint64(word))
-	p.sizes = append(p.sizes, pointerSize)
+func (p *params) setWord(i int, word uintptr) {
+	p.words[i], p.pointers[i], p.sizes[i] = word, unsafe.Pointer(&p.words[i]), pointerSize
 }
 
 func aligned(size int) int { return (size + pointerSize - 1) &^ (pointerSize - 1) }
@@ -55,34 +53,32 @@ func (p *params) list(want []int) (uintptr, error) {
 	if len(p.sizes) != len(want) {
 		return 0, fmt.Errorf("the kernel takes %d arguments, not %d", len(want), len(p.sizes))
 	}
-	if len(want) == 0 {
-		return 0, nil
-	}
-	p.pointers = p.pointers[:0]
-	next := address(p.values)
 	for i, size := range p.sizes {
 		if size != want[i] {
 			return 0, fmt.Errorf("parameter %d takes %d bytes, not %d", i+1, want[i], size)
 		}
-		p.pointers = append(p.pointers, next)
-		next += uintptr(aligned(size))
 	}
-	return uintptr(unsafe.Pointer(&p.pointers[0])), nil
+	return uintptr(unsafe.Pointer(unsafe.SliceData(p.pointers))), nil
 }
 
 func (p *params) paddedList() (uintptr, error) {
-	if len(p.values) > maxParamBytes || len(p.sizes) > maxParamBytes {
+	total := 0
+	for _, size := range p.sizes {
+		total += aligned(size)
+	}
+	if total > maxParamBytes || len(p.sizes) > maxParamBytes {
 		return 0, fmt.Errorf("the arguments take more than %d bytes", maxParamBytes)
 	}
 	if p.padding == nil {
 		p.padding = &padding{used: maxParamBytes}
 	}
 	pad := p.padding
-	copy(pad.values[:], p.values)
-	next, zeros := address(pad.values[:]), address(pad.values[maxParamBytes:])
+	rest, zeros := pad.values[:], address(pad.values[maxParamBytes:])
 	for i, size := range p.sizes {
-		pad.pointers[i] = next
-		next += uintptr(aligned(size))
+		pad.pointers[i] = address(rest)
+		clear(rest[size:aligned(size)])
+		copy(rest, unsafe.Slice((*byte)(p.pointers[i]), size))
+		rest = rest[aligned(size):]
 	}
 	for i := len(p.sizes); i < pad.used; i++ {
 		pad.pointers[i] = zeros
@@ -98,7 +94,6 @@ func (d *device) launch(h driver.Stream, l *driver.Launch) error {
 	}
 	f := d.frames.Get().(*frame)
 	defer d.frames.Put(f)
-	f.params.reset()
 	shared, err := d.gather(&f.params, l.Args)
 	if err != nil {
 		return err
@@ -123,25 +118,31 @@ func (d *device) run(f *frame, s *stream, k *kernel, groups, group *[3]int, shar
 		uintptr(shared), uintptr(s.native), list, 0)
 }
 
-// gather adds the arguments to p, and returns the bytes of dynamic shared memory.
+// gather puts the arguments in p, and returns the bytes of dynamic shared memory.
 func (d *device) gather(p *params, args []driver.Arg) (shared int, err error) {
+	p.resize(len(args))
+	n := 0
 	for i := range args {
-		switch a := &args[i]; {
-		case a.Kind == driver.ArgValue:
-			p.add(a.Value)
-		case a.Kind == driver.ArgLocal && shared > 0:
-			return 0, errors.New("a CUDA kernel has one block of dynamic shared memory, so it takes one Local at most")
-		case a.Kind == driver.ArgLocal:
-			shared = a.Local
-		case a.View.Buffer == 0:
-			p.addWord(0)
-		default:
-			b := d.buffers.Get(a.View.Buffer)
-			if b == nil {
+		switch a := &args[i]; a.Kind {
+		case driver.ArgValue:
+			p.pointers[n], p.sizes[n] = unsafe.Pointer(unsafe.SliceData(a.Value)), len(a.Value)
+		case driver.ArgBuffer:
+			var at uintptr
+			if b := d.buffers.Get(a.View.Buffer); b != nil {
+				at = b.at(a.View.Offset)
+			} else if a.View.Buffer != 0 {
 				return 0, stale("buffer")
 			}
-			p.addWord(b.at(a.View.Offset))
+			p.setWord(n, at)
+		case driver.ArgLocal:
+			if n < i {
+				return 0, errors.New("a CUDA kernel has one block of dynamic shared memory, so it takes one Local at most")
+			}
+			shared = a.Local
+			p.resize(len(args) - 1)
+			continue
 		}
+		n++
 	}
 	return shared, nil
 }

@@ -68,10 +68,10 @@ func (d *device) copyPinned(s *stream, dst, src uintptr, size int) error {
 	}
 	f := d.frames.Get().(*frame)
 	defer d.frames.Put(f)
-	f.params.reset()
-	f.params.addWord(dst)
-	f.params.addWord(src)
-	f.params.addWord(uintptr(size))
+	f.params.resize(3)
+	for i, word := range [...]uintptr{dst, src, uintptr(size)} {
+		f.params.setWord(i, word)
+	}
 	const group, bytesPerItem = 256, 16
 	groups := min(size/(group*bytesPerItem)+1, d.gpu.info.ComputeUnits)
 	return d.run(f, s, k, &[3]int{groups, 1, 1}, &[3]int{group, 1, 1}, 0)

@@ -33,9 +33,17 @@ func (b *Batch) add(fn Func, args []uintptr, required bool) {
 		b.steps = append(b.steps, Step{})[:len(b.steps)]
 	}
 	b.steps = b.steps[:len(b.steps)+1]
-	s := &b.steps[len(b.steps)-1]
-	s.fn, s.required = fn, required
-	copy(s.args[:len(args)], args)
+	b.steps[len(b.steps)-1].required = required
+	b.Set(len(b.steps)-1, fn, args...)
+}
+
+// Set replaces the function and the arguments of call i.
+func (b *Batch) Set(i int, fn Func, args ...uintptr) {
+	s := &b.steps[i]
+	s.fn = fn
+	for n, arg := range args { // quicker than copy for so few
+		s.args[n] = arg
+	}
 }
 
 // Run makes the calls, and returns those that it made.

@@ -48,11 +48,12 @@ func TestBatchRunsOnOneThreadUntilARequiredCallFails(t *testing.T) {
 		b.Add(lib.Func("misaligned"))
 		b.Require(lib.Func("same"), 1<<32-5)
 		b.Add(lib.Func("same"), 9)
+		b.Set(0, lib.Func("keep"), 8)
 		var got []int32
 		for _, s := range run(&b) {
 			got = append(got, s.Result())
 		}
-		if want := []int32{0, 7, 650, 0, -5}; !slices.Equal(got, want) {
+		if want := []int32{0, 8, 650, 0, -5}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}

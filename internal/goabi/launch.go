@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
@@ -35,54 +36,74 @@ func (l *layer) launch(h driver.Stream, in *driver.Launch) error {
 	return nil
 }
 
+// A slot is a parameter's place in the block.
+type slot struct {
+	word   int // its first
+	size   int // of the value, or of the slice's elements
+	buffer bool
+}
+
+func slotsOf(params []devimage.Param, l Layout) []slot {
+	slots := make([]slot, len(params))
+	for i, p := range params {
+		slots[i] = slot{l.Offsets[i] / 8, p.Size, p.Kind == devimage.ParamBuffer}
+	}
+	return slots
+}
+
+// layOut sets the parts of s.launch that are the same in each launch of k.
+func (s *stream) layOut(k *kernel) {
+	s.block = slices.Grow(s.block[:0], k.layout.Size/8)[:k.layout.Size/8]
+	args := s.launch.Args[:0]
+	for range k.layout.Slices + 1 {
+		args = append(args, driver.Arg{Kind: driver.ArgBuffer})
+	}
+	block := unsafe.Slice((*byte)(unsafe.Pointer(&s.block[0])), k.layout.Size)
+	s.launch.Args = append(args, driver.Arg{Kind: driver.ArgValue, Value: block})
+	s.launch.Info, s.laidOut = &k.below, k
+}
+
 // pack translates a launch into s.launch.
 func (s *stream) pack(k *kernel, c *cell, in *driver.Launch) error {
-	le := binary.LittleEndian
-	s.block = slices.Grow(s.block[:0], k.layout.Size)[:k.layout.Size]
-	block := s.block
-	args := slices.Grow(s.launch.Args[:0], k.layout.Slices+2)[:k.layout.Slices+2]
+	if s.laidOut != k {
+		s.layOut(k)
+	}
+	out, block := &s.launch, s.block
+	out.Kernel, out.Dims, out.Size, out.Group, out.Groups = in.Kernel, in.Dims, in.Size, in.Group, in.Groups
 
-	tag := uint64(k.firstSite)
+	head := (*[blockParams / 8]uint64)(block)
+	head[BlockTag/8] = uint64(k.firstSite)
 	if !s.capturing {
-		tag |= uint64(c.generation.Load()) << 32
+		head[BlockTag/8] |= uint64(c.generation.Load()) << 32
 	}
-	le.PutUint64(block[BlockTag:], tag)
-	for d := range in.Size {
-		le.PutUint64(block[BlockSize+8*d:], uint64(in.Size[d]))
-	}
+	head[BlockSize/8], head[BlockSize/8+1], head[BlockSize/8+2] = uint64(in.Size[0]), uint64(in.Size[1]), uint64(in.Size[2])
 
 	n := 0
-	for i := range in.Args {
-		arg, p, at := &in.Args[i], &k.params[i], block[k.layout.Offsets[i]:]
-		switch {
-		case arg.Kind == driver.ArgBuffer && p.Kind == devimage.ParamBuffer:
+	for i, p := range k.slots {
+		switch arg := &in.Args[i]; {
+		case p.buffer && arg.Kind == driver.ArgBuffer:
 			v := &arg.View
-			le.PutUint64(at, uint64(v.Offset))
-			le.PutUint64(at[8:], elements(v.Size, p.Size))
-			setBuffer(&args[n], v.Buffer, v.Offset+v.Size)
+			block[p.word], block[p.word+1] = uint64(v.Offset), elements(v.Size, p.size)
+			out.Args[n].View = driver.View{Buffer: v.Buffer, Size: v.Offset + v.Size}
 			n++
-		case arg.Kind == driver.ArgValue && p.Kind != devimage.ParamBuffer && len(arg.Value) == p.Size:
-			copy(at, arg.Value)
+		case p.buffer || arg.Kind != driver.ArgValue || len(arg.Value) != p.size:
+			return fmt.Errorf("argument %d of %s does not fit parameter %s", i+1, k.name, k.params[i].Name)
+		case p.size == 4:
+			block[p.word] = uint64(binary.LittleEndian.Uint32(arg.Value))
+		case p.size == 8:
+			block[p.word] = binary.LittleEndian.Uint64(arg.Value)
 		default:
-			return fmt.Errorf("argument %d of %s does not fit parameter %s", i+1, k.name, p.Name)
+			copy(out.Args[len(out.Args)-1].Value[8*p.word:], arg.Value)
 		}
 	}
-	setBuffer(&args[n], c.buffer, cellSize)
-	args[n+1] = driver.Arg{Kind: driver.ArgValue, Value: block}
-
-	s.launch = *in
-	s.launch.Info, s.launch.Args = &k.below, args
+	out.Args[n].View = c.view(0, cellSize)
 	return nil
 }
 
 // elements avoids a division, which takes as long as the rest of a slice's packing.
 func elements(bytes, each int) uint64 {
 	if each&(each-1) == 0 {
-		return uint64(bytes) >> bits.TrailingZeros(uint(max(each, 1)))
+		return uint64(bytes) >> (bits.TrailingZeros(uint(each)) & 63)
 	}
 	return uint64(bytes / each)
-}
-
-func setBuffer(a *driver.Arg, b driver.Buffer, size int) {
-	a.Kind, a.Value, a.View = driver.ArgBuffer, nil, driver.View{Buffer: b, Size: size}
 }

@@ -22,6 +22,7 @@ type kernel struct {
 	name      string
 	params    []devimage.Param
 	layout    Layout
+	slots     []slot
 	firstSite uint32
 	below     driver.KernelInfo
 }
@@ -108,6 +109,7 @@ func (l *layer) kernel(h driver.Module, name string) (driver.Kernel, driver.Kern
 		desc.Params = []devimage.Param{}
 	}
 	k := &kernel{name: name, params: desc.Params, layout: LayoutOf(desc.Params), firstSite: l.sites.number(desc), below: below}
+	k.slots = slotsOf(k.params, k.layout)
 	if l.kernels.add(handle, k) == k {
 		m.mu.Lock()
 		m.handles = append(m.handles, handle)

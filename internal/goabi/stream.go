@@ -14,7 +14,8 @@ type stream struct {
 	mu        sync.Mutex // guards the fields below, and the setting of cell
 	capturing bool
 	launch    driver.Launch // reused, so that a launch allocates nothing
-	block     []byte
+	laidOut   *kernel       // what launch was last laid out for
+	block     []uint64      // every host that Gantry runs on is little-endian
 
 	stale  atomic.Bool // a kernel was queued after the last copy of the word
 	copyMu sync.Mutex  // keeps a Mark from overtaking another's copy
