@@ -223,8 +223,8 @@ func plain(t reflect.Type) bool {
 	case reflect.Array:
 		return t.Len() == 0 || plain(t.Elem())
 	case reflect.Struct:
-		for field := range t.Fields() {
-			if !plain(field.Type) {
+		for i := range t.NumField() { // ranging over Fields would make every call allocate
+			if !plain(t.Field(i).Type) {
 				return false
 			}
 		}

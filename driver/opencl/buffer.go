@@ -20,7 +20,8 @@ type buffer struct {
 	root memID
 	base int
 
-	host    []byte // the shared virtual memory behind id, if any
+	host    []byte // the memory behind id, if the host may use it as it is
+	mapped  bool   // host is a mapping, and not shared virtual memory
 	counted int    // its share of dev.allocated
 
 	mu    sync.Mutex       // guards views
@@ -67,6 +68,9 @@ func (b *buffer) allocate(size int, pinned bool) error {
 		}
 	}
 
+	if pinned && d.discrete && d.createBufferNV.addr != 0 {
+		return b.allocateOnHost(size)
+	}
 	flags, host := uintptr(memReadWrite), uintptr(0)
 	if d.coherent {
 		// A buffer made on fine-grained shared memory is promised to be that memory.
@@ -94,6 +98,19 @@ func (b *buffer) allocate(size int, pinned bool) error {
 	return q.finish()
 }
 
+// allocateOnHost is for NVIDIA, which keeps an ordinary pinned buffer on the
+// device and copies it for each mapping. Kernels use this kind where it lies, so
+// it is mapped once and for all, and a Go kernel's fault needs no copy to be seen.
+func (b *buffer) allocateOnHost(size int) error {
+	h, err := b.dev.createBufferNV.create(uintptr(b.dev.context), memReadWrite, memLocationHostNv, uintptr(size), 0)
+	if err != nil {
+		return err
+	}
+	b.id, b.mapped = memID(h), true
+	b.host, err = b.dev.mapWhole(b.id, size)
+	return err
+}
+
 func (d *device) freeBuffer(h driver.Buffer) error {
 	b := d.buffers.Remove(h)
 	if b == nil {
@@ -106,6 +123,9 @@ func (b *buffer) release() (err error) {
 	d := b.dev
 	for _, view := range b.views {
 		err = errors.Join(err, drop(&d.releaseMem, view, false))
+	}
+	if b.mapped {
+		return errors.Join(err, d.unpin(&staging{b.id, b.host}))
 	}
 	err = errors.Join(err, drop(&d.releaseMem, b.id, b.borrowed))
 	if b.host != nil {
@@ -171,6 +191,10 @@ func (d *device) fill(h driver.Stream, dst driver.View, pattern []byte) error {
 
 func (d *device) mapView(h driver.Stream, v driver.View) (mapped []byte, err error) {
 	err = d.submitOn(h, v, func(s *stream, b *buffer) (err error) {
+		if b.mapped {
+			mapped = b.host[v.Offset:][:v.Size:v.Size]
+			return nil
+		}
 		mapped, err = s.mapBuffer(b.root, b.base+v.Offset, v.Size)
 		return err
 	})
@@ -182,6 +206,9 @@ func (d *device) mapView(h driver.Stream, v driver.View) (mapped []byte, err err
 
 func (d *device) unmapView(h driver.Stream, v driver.View, mapped []byte) error {
 	return d.submitOn(h, v, func(s *stream, b *buffer) error {
+		if b.mapped {
+			return nil
+		}
 		err := s.unmapBuffer(b.root, mapped)
 		if statusOf(err) == invalidValue {
 			return s.unmapLater(b.root, mapped)

@@ -60,7 +60,7 @@ func (f *function) create(args ...uintptr) (uintptr, error) {
 type frame struct {
 	batch         dl.Batch
 	args          [10]uintptr
-	object        uintptr
+	object, event uintptr
 	status        status
 	global, local [3]uintptr
 }

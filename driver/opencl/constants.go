@@ -45,6 +45,7 @@ const (
 	deviceParentDevice             = 0x1042
 	deviceSvmCapabilities          = 0x1053
 	deviceIlVersion                = 0x105B
+	memLocationHostNv              = 1
 	deviceWarpSizeNv               = 0x4003
 	deviceGlobalFreeMemoryAmd      = 0x4039
 	deviceWavefrontWidthAmd        = 0x4043

@@ -35,15 +35,26 @@ func (d *device) mark(h driver.Stream, timed bool) (driver.Event, error) {
 		e.id, e.seen, err = s.watchedMarker()
 	case !timed && d.slowEvents:
 		e.id, e.beacon, err = s.beacon()
+	case !timed:
+		e.id, err = s.end()
 	default:
-		if e.id, err = s.marker(); err == nil && timed && !s.profiled {
+		if e.id, err = s.marker(); err == nil && !s.profiled {
 			e.id, err = s.clocked(e.id)
 		}
 	}
+	s.dropTail()
 	if err != nil {
 		return 0, err
 	}
 	return d.events.Add(e), nil
+}
+
+// end returns an event that follows all the commands so far.
+func (s *stream) end() (eventID, error) {
+	if e := s.tail.take(); e != 0 {
+		return e, nil
+	}
+	return s.marker()
 }
 
 // watchedMarker is for a device with no timer: the relay notes when it ends.

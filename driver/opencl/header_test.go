@@ -52,7 +52,7 @@ func TestDeclarationsMatchTheHeaders(t *testing.T) {
 				equal(slotOf("cl"+call), value)
 			case name == "icd2Tag":
 				equal("CL_ICD2_TAG_KHR", value)
-			case name == "platformUnloadableKhr": // newer than any released header
+			case name == "platformUnloadableKhr", name == "memLocationHostNv": // no released Khronos header has them
 				c.WriteString("#ifdef " + macro + "\n")
 				equal(macro, value)
 				c.WriteString("#endif\n")

@@ -34,6 +34,8 @@ type adapter struct {
 	// slowEvents says that events need beacons, and that each on a profiled queue
 	// takes microseconds more, so that only timed ones should be there.
 	slowEvents bool
+
+	createBufferNV function // where the device has it
 }
 
 func newAdapter(p *platform, id deviceID) (*adapter, error) {
@@ -92,6 +94,9 @@ func (a *adapter) readOptional(q *query, ext extensions, v version) {
 	a.anyGroup = nvidia || cpu && a.name == rusticl
 	a.eager = nvidia && runtime.GOOS == "linux" || cpu && a.name == pocl
 	a.slowEvents = nvidia
+	if ext.has("cl_nv_create_buffer") {
+		a.createBufferNV = a.extension("clCreateBufferNV")
+	}
 
 	switch {
 	case nvidia:

@@ -13,13 +13,14 @@ import (
 
 // A launcher is a cl_kernel, and what its arguments are set to.
 type launcher struct {
-	dev    *device
-	id     kernelID
-	queue  queueID // of its last launch
-	params []devimage.Param
-	frame  frame
-	args   []argument
-	spent  []memID // sub-buffers to release after this launch
+	dev     *device
+	id      kernelID
+	queue   queueID // of its last launch
+	params  []devimage.Param
+	frame   frame
+	args    []argument
+	changed []int   // the arguments that this launch must set
+	spent   []memID // sub-buffers to release after this launch
 }
 
 // enoughLaunchers is how many a kernel has before its streams share them.
@@ -28,11 +29,12 @@ const enoughLaunchers = 16
 // An argument knows a buffer by its driver.Buffer, which is never used again,
 // and not by its cl_mem, whose address a later buffer may get.
 type argument struct {
-	valid bool
-	kind  driver.ArgKind
-	value []byte
-	view  driver.View
-	local int
+	valid  bool
+	kind   driver.ArgKind
+	value  []byte
+	view   driver.View
+	local  int
+	object memID
 }
 
 func (d *device) launch(h driver.Stream, launch *driver.Launch) error {
@@ -56,7 +58,7 @@ func (d *device) launch(h driver.Stream, launch *driver.Launch) error {
 		l.params, l.args = k.info.Params, make([]argument, len(launch.Args))
 	}
 
-	if err = l.enqueue(launch); err == nil {
+	if err = l.enqueue(s, launch); err == nil {
 		err = s.flush(&l.frame)
 	}
 	for _, id := range l.spent {
@@ -110,60 +112,118 @@ func (k *kernel) put(l *launcher) {
 	k.mu.Unlock()
 }
 
-func (l *launcher) enqueue(launch *driver.Launch) error {
-	for i := range launch.Args {
-		if err := l.set(i, &launch.Args[i]); err != nil {
-			return fmt.Errorf("argument %d: %w", i+1, err)
+func (l *launcher) enqueue(s *stream, launch *driver.Launch) (err error) {
+	l.changed = l.changed[:0]
+	for i := 0; i < len(launch.Args) && err == nil; i++ {
+		err = l.update(i, &launch.Args[i])
+	}
+	switch {
+	case err != nil:
+	case s.tail == nil:
+		err = l.run(launch, nil)
+	default:
+		err = s.tail.follow(l.dev, &l.frame, func() error { return l.run(launch, &l.frame.event) })
+	}
+	if err != nil {
+		for _, i := range l.changed {
+			l.args[i].valid = false
 		}
 	}
-	fr := &l.frame
-	for i := range 3 {
-		fr.local[i], fr.global[i] = uintptr(launch.Group[i]), uintptr(launch.Group[i]*launch.Groups[i])
-	}
-	return fr.call(&l.dev.enqueueKernel, uintptr(l.queue), uintptr(l.id), uintptr(launch.Dims), 0,
-		uintptr(unsafe.Pointer(&fr.global)), uintptr(unsafe.Pointer(&fr.local)), 0, 0, 0)
+	return err
 }
 
-// set calls clSetKernelArg, unless the argument has that value already.
-func (l *launcher) set(i int, arg *driver.Arg) (err error) {
-	last, fr := &l.args[i], &l.frame
+// update notes what argument i is to be, unless it has that value already.
+func (l *launcher) update(i int, arg *driver.Arg) (err error) {
+	last := &l.args[i]
 	same, lasting := last.valid && last.kind == arg.Kind, true
-	var size, value uintptr
 	switch arg.Kind {
 	case driver.ArgValue:
 		if same && bytes.Equal(last.value, arg.Value) {
 			return nil
 		}
 		last.value = append(last.value[:0], arg.Value...)
-		size, value = uintptr(len(last.value)), uintptr(unsafe.Pointer(unsafe.SliceData(last.value)))
 	case driver.ArgLocal:
 		if same && last.local == arg.Local {
 			return nil
 		}
-		last.local, size = arg.Local, uintptr(arg.Local)
+		last.local = arg.Local
 	case driver.ArgBuffer:
 		if same && last.view == arg.View {
 			return nil
 		}
-		var id memID
-		if id, lasting, err = l.memory(arg.View); err != nil {
-			return err
+		last.view = arg.View
+		if last.object, lasting, err = l.memory(arg.View); err != nil {
+			err = fmt.Errorf("argument %d: %w", i+1, err)
 		}
-		last.view, fr.object = arg.View, uintptr(id)
-		size, value = wordSize, uintptr(unsafe.Pointer(&fr.object))
 	}
-	err = fr.call(&l.dev.setKernelArg, uintptr(l.id), uintptr(i), size, value)
-	if err != nil && arg.Kind == driver.ArgValue && l.dev.name == rusticl && l.params[i].Size == 0 {
+	last.kind, last.valid = arg.Kind, lasting
+	l.changed = append(l.changed, i)
+	return err
+}
+
+// native returns what clSetKernelArg takes.
+func (a *argument) native() (size, value uintptr) {
+	switch a.kind {
+	case driver.ArgValue:
+		return uintptr(len(a.value)), uintptr(unsafe.Pointer(unsafe.SliceData(a.value)))
+	case driver.ArgLocal:
+		return uintptr(a.local), 0
+	}
+	return wordSize, uintptr(unsafe.Pointer(&a.object))
+}
+
+// run sets the arguments that have changed, and queues the kernel. It leaves Go
+// once for all of that, unless the driver needs care between the calls.
+func (l *launcher) run(launch *driver.Launch, event *uintptr) error {
+	d, fr := l.dev, &l.frame
+	for i := range 3 {
+		fr.local[i], fr.global[i] = uintptr(launch.Group[i]), uintptr(launch.Group[i]*launch.Groups[i])
+	}
+	args := [...]uintptr{uintptr(l.queue), uintptr(l.id), uintptr(launch.Dims), 0,
+		uintptr(unsafe.Pointer(&fr.global)), uintptr(unsafe.Pointer(&fr.local)), 0, 0, uintptr(unsafe.Pointer(event))}
+	if d.enqueueKernel.alone != nil || d.name == rusticl {
+		for _, i := range l.changed {
+			if err := l.set(i); err != nil {
+				return l.refused(i, err)
+			}
+		}
+		return fr.call(&d.enqueueKernel, args[:]...)
+	}
+
+	fr.batch.Reset()
+	for _, i := range l.changed {
+		size, value := l.args[i].native()
+		fr.batch.Require(d.setKernelArg.addr, uintptr(l.id), uintptr(i), size, value)
+	}
+	fr.batch.Add(d.enqueueKernel.addr, args[:]...)
+	steps := fr.batch.Run()
+	last := len(steps) - 1
+	result := status(steps[last].Result())
+	if last < len(l.changed) {
+		return l.refused(l.changed[last], d.setKernelArg.check(result))
+	}
+	return d.enqueueKernel.check(result)
+}
+
+func (l *launcher) set(i int) error {
+	size, value := l.args[i].native()
+	err := l.frame.call(&l.dev.setKernelArg, uintptr(l.id), uintptr(i), size, value)
+	if err != nil && l.args[i].kind == driver.ArgValue && l.dev.name == rusticl && l.params[i].Size == 0 {
 		// It leaves the padding at a struct's end out of the struct's size.
 		for padding := uintptr(1); statusOf(err) == invalidArgSize && padding < min(size&-size, 8); padding++ {
-			err = fr.call(&l.dev.setKernelArg, uintptr(l.id), uintptr(i), size-padding, value)
+			err = l.frame.call(&l.dev.setKernelArg, uintptr(l.id), uintptr(i), size-padding, value)
 		}
 	}
+	return err
+}
+
+// refused explains clSetKernelArg's error for argument i.
+func (l *launcher) refused(i int, err error) error {
 	if statusOf(err) == invalidArgSize {
+		size, _ := l.args[i].native()
 		err = fmt.Errorf("the kernel takes something of another size than these %d bytes: %w", size, err)
 	}
-	last.kind, last.valid = arg.Kind, lasting && err == nil
-	return err
+	return fmt.Errorf("argument %d: %w", i+1, err)
 }
 
 // memory returns the object for a view, and whether it outlasts this launch.

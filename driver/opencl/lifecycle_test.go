@@ -88,9 +88,9 @@ func tour(t *testing.T, rt *gantry.Runtime) (err error) {
 }
 
 func TestFailingAnyCallLeaksNothing(t *testing.T) {
-	// The first is taken for NVIDIA's, so its waits use beacons.
+	// The first is taken for NVIDIA's, so its waits use beacons and its pinned buffers stay mapped.
 	icds := []*fakeicd.ICD{
-		fakeicd.New(t, fakeicd.Config{Traits: fakeicd.GPU, Extensions: "cl_nv_device_attribute_query"}),
+		fakeicd.New(t, fakeicd.Config{Traits: fakeicd.GPU, Extensions: "cl_nv_device_attribute_query cl_nv_create_buffer"}),
 		fakeicd.New(t, fakeicd.Config{Traits: fakeicd.ICD2}),
 	}
 	for _, victim := range icds {

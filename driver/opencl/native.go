@@ -16,7 +16,10 @@ func (d *device) lend(h driver.Stream, f func() error) (err error) {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	s.tail.lend(1)
+	s.dropTail()
 	defer func() {
+		s.tail.lend(-1)
 		if failed := s.start(); failed != nil {
 			err = errors.Join(err, failed)
 		}

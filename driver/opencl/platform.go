@@ -75,11 +75,15 @@ func (lib *library) newPlatform(id platformID, table uintptr, resolve func(entry
 		return p, errors.New("it lacks the required function " + strings.Join(missing, ", "))
 	}
 	if p.createProgramWithIL.addr == 0 { // before OpenCL 2.1, SPIR-V is an extension
-		const name = "clCreateProgramWithILKHR"
-		addr := p.getExtensionFunction.raw(uintptr(id), uintptr(unsafe.Pointer(dl.CString(name))))
-		p.createProgramWithIL = function{addr: dl.Func(addr), name: name, alone: alone}
+		p.createProgramWithIL = p.extension("clCreateProgramWithILKHR")
 	}
 	return p, nil
+}
+
+// extension looks up a call that the dispatch table lacks.
+func (p *platform) extension(name string) function {
+	addr := p.getExtensionFunction.raw(uintptr(p.id), uintptr(unsafe.Pointer(dl.CString(name))))
+	return function{addr: dl.Func(addr), name: name, alone: p.getExtensionFunction.alone}
 }
 
 func (p *platform) unloadable() bool {

@@ -25,19 +25,25 @@ func (d *device) allocStaging(size int) (driver.Staging, []byte, error) {
 }
 
 func (d *device) pin(st *staging, size int) error {
+	h, err := d.createBuffer.create(uintptr(d.context), memReadWrite|memAllocHostPtr, uintptr(size), 0)
+	if err == nil {
+		st.id = memID(h)
+		st.bytes, err = d.mapWhole(st.id, size)
+	}
+	return err
+}
+
+// mapWhole waits for no stream. Even with an error it may return a mapping.
+func (d *device) mapWhole(id memID, size int) ([]byte, error) {
 	q, err := d.serviceQueue()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	h, err := d.createBuffer.create(uintptr(d.context), memReadWrite|memAllocHostPtr, uintptr(size), 0)
+	bytes, err := q.mapBuffer(id, 0, size)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	st.id = memID(h)
-	if st.bytes, err = q.mapBuffer(st.id, 0, size); err != nil {
-		return err
-	}
-	return q.finish()
+	return bytes, q.finish()
 }
 
 func (d *device) unpin(st *staging) (err error) {

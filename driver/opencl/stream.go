@@ -12,6 +12,7 @@ type stream struct {
 	borrowed bool
 	profiled bool // its events carry times
 	relay    relay
+	tail     *tail
 
 	mu    sync.Mutex // guards clock
 	clock queueID    // times the events of a queue that is not profiled
@@ -26,7 +27,11 @@ func (d *device) newStream() (driver.Stream, error) {
 	if err != nil {
 		return 0, err
 	}
-	return d.streams.Add(&stream{queue: q, profiled: !d.slowEvents}), nil
+	s := &stream{queue: q, profiled: !d.slowEvents}
+	if d.name == pocl {
+		s.tail = new(tail)
+	}
+	return d.streams.Add(s), nil
 }
 
 func (d *device) destroyStream(h driver.Stream) error {
@@ -35,7 +40,8 @@ func (d *device) destroyStream(h driver.Stream) error {
 		return stale(h)
 	}
 	s.relay.jobs.Wait()
-	return errors.Join(drop(&d.releaseQueue, s.clock, false), drop(&d.releaseQueue, s.id, s.borrowed))
+	return errors.Join(drop(&d.releaseEvent, s.tail.take(), false),
+		drop(&d.releaseQueue, s.clock, false), drop(&d.releaseQueue, s.id, s.borrowed))
 }
 
 // submit runs enqueue on a stream, and starts whatever it queued.
@@ -44,7 +50,9 @@ func (d *device) submit(h driver.Stream, enqueue func(*stream) error) error {
 	if s == nil {
 		return stale(h)
 	}
-	if err := enqueue(s); err != nil {
+	err := enqueue(s)
+	s.dropTail()
+	if err != nil {
 		return err
 	}
 	return s.start()

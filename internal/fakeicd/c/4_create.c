@@ -74,6 +74,11 @@ static cl_mem CreateBuffer(cl_context id, cl_mem_flags flags, size_t size, void 
 	MADE(m);
 }
 
+static cl_mem CreateBufferNV(cl_context id, cl_mem_flags flags, cl_bitfield location, size_t size, void *host, cl_int *status)
+{
+	return CreateBuffer(id, flags, location == 1 ? size : 0, host, status);
+}
+
 static cl_mem CreateSubBuffer(cl_mem id, cl_mem_flags flags, cl_buffer_create_type type, const void *info, cl_int *status)
 {
 	BEGIN;

@@ -79,6 +79,7 @@ static void *find(const char *name)
 	OFFER("clIcdGetFunctionAddressForPlatformKHR", HAS(ICD2) ? GetExtensionFunctionAddressForPlatform : NULL)
 	OFFER("clIcdSetPlatformDispatchDataKHR", HAS(ICD2) ? set_dispatch_data : NULL)
 	OFFER("clGetICDLoaderInfoOCLICD", HAS(LOADER) ? abort : NULL)
+	OFFER("clCreateBufferNV", CreateBufferNV)
 	CALLS(OFFER_CALL)
 	return NULL;
 }
