@@ -31,7 +31,7 @@ type streamState struct {
 	pacer   atomic.Pointer[marker]
 }
 
-// NewStream makes a stream.
+// NewStream makes a stream. The caller closes it, or else the device's Close does.
 func (d *Device) NewStream() (s *Stream, err error) {
 	err = d.call("new stream", func() error {
 		h, err := d.ctx.table.NewStream()

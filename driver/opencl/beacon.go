@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 )
 
@@ -18,7 +19,12 @@ type beacons struct {
 	spare  []*atomic.Uint32
 }
 
-const beaconPage = 16 << 10
+const (
+	beaconPage = 16 << 10
+	// Only the driver can tell of a failure, but asking it is slow enough to make
+	// a short wait late. So for this long, a wait looks at the beacon alone.
+	beaconAlone = 100 * time.Microsecond
+)
 
 // takeBeacon returns a word that is zero, or nil if all are in use.
 func (d *device) takeBeacon() (*atomic.Uint32, error) {

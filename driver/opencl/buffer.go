@@ -111,7 +111,7 @@ func (b *buffer) allocateOnHost(size int) error {
 	return err
 }
 
-func (d *device) freeBuffer(h driver.Buffer) error {
+func (d *device) free(h driver.Buffer) error {
 	b := d.buffers.Remove(h)
 	if b == nil {
 		return stale(h)

@@ -40,14 +40,14 @@ func (in *instance) open(index int) (*driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.calls(), nil
+	return d.table(), nil
 }
 
-// calls has no Idle: OpenCL cannot ask a queue, so that would only hide a marker.
-func (d *device) calls() *driver.Device {
+// table has no Idle: OpenCL cannot ask a queue, so that would only hide a marker.
+func (d *device) table() *driver.Device {
 	return &driver.Device{
 		Close:      d.close,
-		FreeMemory: d.free,
+		FreeMemory: d.freeMemory,
 
 		NewStream:     d.newStream,
 		DestroyStream: d.destroyStream,
@@ -60,7 +60,7 @@ func (d *device) calls() *driver.Device {
 		After:        d.after,
 
 		Alloc: d.alloc,
-		Free:  d.freeBuffer,
+		Free:  d.free,
 		Fill:  d.fill,
 		Copy:  d.copy,
 		Map:   d.mapView,
@@ -99,8 +99,8 @@ func drop[ID ~uintptr](release *function, id ID, borrowed bool) error {
 	return release.call(uintptr(id))
 }
 
-func (d *device) free() (int64, error) {
-	if !d.freeMemory {
+func (d *device) freeMemory() (int64, error) {
+	if !d.tellsFree {
 		return 0, fmt.Errorf("%w: OpenCL tells free memory only through cl_amd_device_attribute_query, which %s lacks", errors.ErrUnsupported, d.info.Name)
 	}
 	q := d.getDeviceInfo.about(uintptr(d.device))

@@ -29,7 +29,7 @@ func (p *platform) recognises(h uintptr) (ok bool) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { _ = recover() }() // h pointed at no memory
 	table := dispatchTable(h)
-	return p.table == 0 || table == p.table || slot(table, slotGetContextInfo) == uintptr(p.getContextInfo.addr)
+	return p.dispatch == 0 || table == p.dispatch || slot(table, slotGetContextInfo) == uintptr(p.getContextInfo.addr)
 }
 
 // inspect starts a query about a handle, unless it is not of this context.
@@ -68,7 +68,7 @@ func (in *instance) importContext(n driver.NativeDevice, own driver.Ownership) (
 	if d.borrowed, err = adopt(&a.retainContext, n.Context, own); err != nil {
 		return nil, 0, err
 	}
-	table := d.calls()
+	table := d.table()
 	table.Disown = func() { d.borrowed = true }
 	return table, i, nil
 }

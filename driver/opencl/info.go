@@ -17,12 +17,12 @@ type adapter struct {
 	device deviceID
 	info   driver.DeviceInfo
 
-	align      int  // bytes, of the start of a sub-buffer
-	discrete   bool // its memory is not the host's
-	coherent   bool // a CPU whose kernels can run on memory that the host uses directly
-	rounds     bool // it can round float32 division and square roots correctly
-	timer      bool // its events carry times
-	freeMemory bool // it reports its free memory
+	align     int  // bytes, of the start of a sub-buffer
+	discrete  bool // its memory is not the host's
+	coherent  bool // a CPU whose kernels can run on memory that the host uses directly
+	rounds    bool // it can round float32 division and square roots correctly
+	timer     bool // its events carry times
+	tellsFree bool // it reports its free memory
 
 	// anyGroup says that its kernels take groups up to the device's limit, though
 	// each reports a constant: 256 from NVIDIA, and 32 from llvmpipe.
@@ -59,10 +59,10 @@ func newAdapter(p *platform, id deviceID) (*adapter, error) {
 			MaxGroups: [3]int{math.MaxInt32, math.MaxInt32, math.MaxInt32},
 			Target:    devimage.Target{Features: featuresOf(ext)},
 		},
-		align:      max(1, int(get[uint32](q, deviceMemBaseAddrAlign)/8)),
-		rounds:     get[uint64](q, deviceSingleFpConfig)&fpCorrectlyRoundedDivideSqrt != 0,
-		timer:      get[uintptr](q, deviceProfilingTimerResolution) != 0,
-		freeMemory: ext.has("cl_amd_device_attribute_query"),
+		align:     max(1, int(get[uint32](q, deviceMemBaseAddrAlign)/8)),
+		rounds:    get[uint64](q, deviceSingleFpConfig)&fpCorrectlyRoundedDivideSqrt != 0,
+		timer:     get[uintptr](q, deviceProfilingTimerResolution) != 0,
+		tellsFree: ext.has("cl_amd_device_attribute_query"),
 	}
 	copy(a.info.MaxGroup[:], getAll[int](q, deviceMaxWorkItemSizes))
 	if q.flag(deviceCompilerAvailable) {

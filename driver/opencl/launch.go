@@ -122,7 +122,7 @@ func (l *launcher) enqueue(s *stream, launch *driver.Launch) (err error) {
 	case s.tail == nil:
 		err = l.run(launch, nil)
 	default:
-		err = s.tail.follow(l.dev, &l.frame, func() error { return l.run(launch, &l.frame.event) })
+		err = s.tail.follow(l.dev, &l.frame, func(event *uintptr) error { return l.run(launch, event) })
 	}
 	if err != nil {
 		for _, i := range l.changed {

@@ -128,23 +128,3 @@ func (d *device) unload(h driver.Module) error {
 	}
 	return errors.Join(err, drop(&d.releaseProgram, m.id, m.borrowed))
 }
-
-func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.KernelInfo, error) {
-	m := d.modules.Get(h)
-	if m == nil {
-		return 0, driver.KernelInfo{}, stale(h)
-	}
-	if !slices.Contains(m.names, name) {
-		return 0, driver.KernelInfo{}, fmt.Errorf("%w: %s", driver.ErrNoKernel, name)
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if _, ok := m.kernels[name]; !ok {
-		k, err := m.newKernel(name)
-		if err != nil {
-			return 0, driver.KernelInfo{}, err
-		}
-		m.kernels[name] = d.kernels.Add(k)
-	}
-	return m.kernels[name], d.kernels.Get(m.kernels[name]).info, nil
-}

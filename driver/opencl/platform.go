@@ -22,7 +22,7 @@ const (
 type platform struct {
 	api
 	id         platformID
-	table      uintptr // the vendor's dispatch table; zero behind a loader
+	dispatch   uintptr // the vendor's dispatch table; zero behind a loader
 	name       string
 	version    string
 	extensions extensions
@@ -41,7 +41,7 @@ func listPlatforms(list *function) ([]platformID, error) {
 // newPlatform resolves the calls of a platform. With an error it still returns
 // a platform that it could query, which may then say that it can be unloaded.
 func (lib *library) newPlatform(id platformID, table uintptr, resolve func(entry) dl.Func) (*platform, error) {
-	p := &platform{id: id, table: table}
+	p := &platform{id: id, dispatch: table}
 	entries := p.entries()
 	first := entries[0]
 	if *first.to = (function{addr: resolve(first), name: first.name}); first.to.addr == 0 {

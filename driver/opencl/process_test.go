@@ -192,11 +192,12 @@ cl_int clInitLayer(cl_uint n, const cl_icd_dispatch *below, cl_uint *n_ours, con
 }`
 
 // onlyPoCLForALoader names a folder, because the Khronos loader takes no library there.
+// Its older releases need the slash.
 func onlyPoCLForALoader(t *testing.T) []string {
 	t.Helper()
 	folder := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(folder, "pocl.icd"), []byte(opencl.Vendor(t, testenv.PoCL)), 0o600))
-	return append(only(t), "OCL_ICD_VENDORS="+folder)
+	return append(only(t), "OCL_ICD_VENDORS="+folder+"/")
 }
 
 func TestCLayersSeeTheCalls(t *testing.T) {

@@ -10,17 +10,21 @@ type tail struct {
 	mu    sync.Mutex // guards the fields below; a launch holds it while it queues
 	event eventID
 	lends int // while the queue is lent, any command may follow
+	// The last event was not taken. A run of launches is quicker without events,
+	// so there are none until something else follows.
+	wasted bool
 }
 
-// follow runs enqueue, which queues a kernel and leaves its event in fr.
-func (t *tail) follow(d *device, fr *frame, enqueue func() error) error {
+// follow runs enqueue, which queues a kernel and leaves its event in *event,
+// unless that is nil.
+func (t *tail) follow(d *device, fr *frame, enqueue func(event *uintptr) error) (err error) {
 	t.mu.Lock()
-	err := enqueue()
-	earlier := eventID(fr.event)
-	if err != nil {
-		earlier, t.event = t.event, 0
-	} else if t.lends == 0 {
-		earlier, t.event = t.event, earlier
+	earlier := t.event
+	t.event, t.wasted = 0, t.wasted || earlier != 0
+	if t.wasted || t.lends > 0 {
+		err = enqueue(nil)
+	} else if err = enqueue(&fr.event); err == nil {
+		t.event = eventID(fr.event)
 	}
 	t.mu.Unlock()
 	d.forget(fr, earlier)
@@ -32,7 +36,7 @@ func (t *tail) take() (e eventID) {
 	if t != nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		e, t.event = t.event, 0
+		e, t.event, t.wasted = t.event, 0, false
 	}
 	return e
 }
