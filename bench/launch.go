@@ -92,7 +92,14 @@ func benchLaunch(s *session) error {
 				return err
 			}
 		}
-		steps := []func() error{r.oneStream, r.manyStreams, r.replay, r.check}
+		// Once two streams have had long runs of launches, CUDA runs every graph in the
+		// context more slowly, from C too. So replays are timed before that and after.
+		steps := []func() error{
+			func() error { return r.replay("replay of 100 kernels, against a loop", r.onCUDA(atLeast(3), target{})) },
+			r.oneStream, r.manyStreams,
+			func() error { return r.replay("replay after launches on many streams", target{}) },
+			r.check,
+		}
 		if s.dev.Info().Driver == "cuda" {
 			steps = append(steps, r.cupy)
 		}
@@ -168,7 +175,7 @@ func (r *launchRace) manyStreams() error {
 	return err
 }
 
-func (r *launchRace) replay() error {
+func (r *launchRace) replay(what string, goal target) error {
 	const kernels, replays = 100, 20
 	l := r.lanes[0]
 	graph, err := l.stream.Record(func(s *gantry.Stream) error {
@@ -194,7 +201,7 @@ func (r *launchRace) replay() error {
 		},
 		func() error { return r.launchC(0, kernels*replays, false) })
 	if err == nil {
-		r.report.speed("replay of 100 kernels, against a loop", ns[0], ns[1], r.onCUDA(atLeast(3), target{}))
+		r.report.speed(what, ns[0], ns[1], goal)
 	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 	"unsafe"
 )
 
@@ -19,12 +18,7 @@ type beacons struct {
 	spare  []*atomic.Uint32
 }
 
-const (
-	beaconPage = 16 << 10
-	// Only the driver can tell of a failure, but asking it is slow enough to make
-	// a short wait late. So for this long, a wait looks at the beacon alone.
-	beaconAlone = 100 * time.Microsecond
-)
+const beaconPage = 16 << 10
 
 // takeBeacon returns a word that is zero, or nil if all are in use.
 func (d *device) takeBeacon() (*atomic.Uint32, error) {

@@ -21,7 +21,6 @@ type event struct {
 
 	seen   func() time.Time // when it ended, if the host had to time it
 	beacon *atomic.Uint32   // not zero once it has ended, where events are slow to say so
-	queued time.Time        // of one with a beacon
 }
 
 func (d *device) mark(h driver.Stream, timed bool) (driver.Event, error) {
@@ -36,7 +35,6 @@ func (d *device) mark(h driver.Stream, timed bool) (driver.Event, error) {
 		e.id, e.seen, err = s.watchedMarker()
 	case !timed && d.slowEvents:
 		e.id, e.beacon, err = s.beacon()
-		e.queued = time.Now()
 	case !timed:
 		e.id, err = s.end()
 	default:
@@ -121,7 +119,7 @@ func (d *device) query(h driver.Event) (bool, error) {
 	}
 	var err error
 	ended := e.beacon != nil && e.beacon.Load() != 0
-	if !ended && (e.beacon == nil || time.Since(e.queued) > beaconAlone) {
+	if !ended {
 		ended, err = e.dev.ended(e.id)
 	}
 	if ended && e.relay != nil {
