@@ -41,7 +41,7 @@ func (b *Batch) add(fn Func, args []uintptr, required bool) {
 func (b *Batch) Set(i int, fn Func, args ...uintptr) {
 	s := &b.steps[i]
 	s.fn = fn
-	for n, arg := range args { // quicker than copy for so few
+	for n, arg := range args { //nolint:staticcheck // quicker than copy for so few
 		s.args[n] = arg
 	}
 }
