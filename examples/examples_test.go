@@ -15,19 +15,9 @@ import (
 	"testing"
 
 	"github.com/gantry-go/gantry/examples/internal/picture"
+	"github.com/gantry-go/gantry/internal/testdev"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
-
-// build returns a new folder with the programs in it.
-func build(t *testing.T, packages ...string) string {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("builds programs, which -race would not reach")
-	}
-	dir := t.TempDir()
-	testenv.Run(t, testenv.Program(t, testenv.Go, "go"), append([]string{"build", "-ldflags=-s", "-o", dir}, packages...)...)
-	return dir
-}
 
 func command(t *testing.T, dir, line string) *exec.Cmd {
 	words := strings.Fields(line)
@@ -49,18 +39,19 @@ func writeSample(t *testing.T, path string, width, height int) {
 
 func TestOclgrindFindsNothingInTheExamplesAndFindsPlantedMistakes(t *testing.T) {
 	icd := testenv.File(t, testenv.Oclgrind, "/usr/lib/oclgrind/liboclgrind-rt-icd.so", "/usr/lib/*/oclgrind/liboclgrind-rt-icd.so")
-	dir := build(t, "./saxpy", "./reduce", "./histogram", "./matmul", "./nbody", "./denoise", "./testdata/planted")
+	dir := testenv.Examples(t, "saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation", "testdata/planted")
 	writeSample(t, filepath.Join(dir, "in.png"), 2, 17)
 
 	for line, finding := range map[string]string{
-		"saxpy":                "",
-		"reduce -n 8200":       "",
-		"histogram -n 16500":   "",
-		"matmul -n 17":         "",
-		"nbody -n 9 -frames 1": "",
-		"denoise in.png":       "",
-		"planted overrun":      "Invalid write of size 4",
-		"planted race":         "data race",
+		"saxpy":                         "",
+		"reduce -n 8200":                "",
+		"histogram -n 16500":            "",
+		"matmul -n 17":                  "",
+		"nbody -n 9 -frames 1":          "",
+		"denoise in.png":                "",
+		"simulation -side 16 -frames 1": "",
+		"planted overrun":               "Invalid write of size 4",
+		"planted race":                  "data race",
 	} {
 		t.Run(line, func(t *testing.T) {
 			log := filepath.Join(t.TempDir(), "log")
@@ -85,8 +76,37 @@ func TestOclgrindFindsNothingInTheExamplesAndFindsPlantedMistakes(t *testing.T) 
 	}
 }
 
+func TestComputeSanitizerFindsNothingInTheExamplesAndFindsPlantedMistakes(t *testing.T) {
+	testdev.Open(t, testenv.CUDA)
+	sanitizer := testenv.Program(t, testenv.Sanitizer, "compute-sanitizer")
+	dir := testenv.Examples(t, "saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation", "testdata/planted")
+	for tool, planted := range map[string]struct{ kernel, finding string }{
+		"memcheck":  {"overrun", "Invalid __global__ write"},
+		"racecheck": {"race", "Race reported"},
+	} {
+		for _, line := range []string{
+			"saxpy", "reduce -n 8200", "histogram -n 16500", "matmul -n 33", "nbody -n 64 -frames 1", "denoise",
+			"simulation -side 32 -frames 1", "planted " + planted.kernel,
+		} {
+			t.Run(tool+" "+line, func(t *testing.T) {
+				cmd := exec.CommandContext(t.Context(), sanitizer,
+					append([]string{"--tool", tool, "--error-exitcode", "9"}, strings.Fields("./"+line)...)...)
+				cmd.Dir, cmd.Env = dir, append(os.Environ(), "GANTRY_DEVICE=cuda", "GANTRY_POOL_SIZE=0")
+				out, err := cmd.CombinedOutput()
+				want := "SUMMARY: 0 "
+				if strings.HasPrefix(line, "planted") {
+					want, err = planted.finding, nil
+				}
+				if err != nil || !strings.Contains(string(out), want) {
+					t.Errorf("want %q; got %v\n%s", want, err, out)
+				}
+			})
+		}
+	}
+}
+
 func TestInterruptedDenoiseLeavesNothingBehind(t *testing.T) {
-	dir := build(t, "./denoise")
+	dir := testenv.Examples(t, "denoise")
 	in := filepath.Join(dir, "in.png")
 	if err := syscall.Mkfifo(in, 0o600); err != nil {
 		t.Fatal(err)

@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"github.com/gantry-go/gantry/internal/fakeze"
+	"github.com/gantry-go/gantry/internal/testenv"
 )
 
 // Each of the first four fails unless it agrees with plain Go.
 func TestExamplesRunOnLevelZerosTestDriver(t *testing.T) {
-	dir := build(t, "./saxpy", "./reduce", "./histogram", "./matmul", "./nbody", "./denoise", "./simulation")
+	dir := testenv.Examples(t, "saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation")
 	writeSample(t, filepath.Join(dir, "in.png"), 20, 17)
 	env := append(os.Environ(), append(fakeze.Env(t), "GANTRY_DEVICE=levelzero")...)
 	for _, line := range []string{

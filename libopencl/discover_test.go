@@ -4,12 +4,15 @@ package libopencl
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gantry-go/gantry/internal/fakeicd"
 )
@@ -119,4 +122,40 @@ func TestAVendorThatFailsAtAnyStepOfItsStartSparesTheOthers(t *testing.T) {
 			}
 		}
 	})
+}
+
+// The copy belongs to nobody, so it has fewer rights than the test, not more.
+func TestASetUIDProgramIgnoresTheVariables(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file to another user")
+	}
+	dir, err := os.MkdirTemp("", "libopencl-setuid-") //nolint:usetesting // nobody must be able to enter it
+	check(t, err)
+	defer os.RemoveAll(dir)
+	check(t, os.Chmod(dir, 0o755))
+	check(t, Build(t.Context(), dir, shipped.options(t)))
+	place := func(name, from string) string {
+		data, err := os.ReadFile(from)
+		check(t, err)
+		check(t, os.WriteFile(filepath.Join(dir, name), data, 0o755))
+		return filepath.Join(dir, name)
+	}
+	app := place("app", shipped.link(t, "app.c", "-Wl,-rpath,"+dir))
+	env := []string{layers(place("layer.so", layer(t, "x", "NEW"))), mixed(t, 0), "OCL_ICD_ENABLE_TRACE=1"}
+	if said, trace := run(t, env, app, "start"); !strings.Contains(said, "x starts") || !strings.Contains(trace, "gantry:") {
+		t.Fatalf("the variables have no effect on an ordinary program: %s%s", said, trace)
+	}
+
+	const nobody = 65534
+	var mount unix.Statfs_t
+	if err := errors.Join(os.Chown(app, nobody, nobody), unix.Statfs(dir, &mount)); err != nil || mount.Flags&unix.ST_NOSUID != 0 {
+		t.Skip("the set-uid bit has no effect here", err)
+	}
+	if noNew, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0); noNew != 0 {
+		t.Skip("the set-uid bit has no effect in this process")
+	}
+	check(t, os.Chmod(app, 0o555|os.ModeSetuid))
+	if said, trace := run(t, env, app, "start"); strings.Contains(said, "x starts") || strings.Contains(trace, "gantry:") {
+		t.Errorf("a set-uid program obeyed its caller: %s%s", said, trace)
+	}
 }

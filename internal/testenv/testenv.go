@@ -28,6 +28,7 @@ const (
 	Loader    Need = "loader"    // the system's libOpenCL
 	CLBlast   Need = "clblast"   // the library
 	CuBLAS    Need = "cublas"    // the library
+	Sanitizer Need = "sanitizer" // NVIDIA's compute-sanitizer
 	NVRTC     Need = "nvrtc"     // the library
 	CUDATools Need = "cudatools" // ptxas and fatbinary
 	Headers   Need = "headers"   // the vendors' C headers
@@ -46,6 +47,8 @@ func (n Need) remedy() string {
 		return "an Intel GPU, its compute runtime and Level Zero's loader"
 	case CuBLAS:
 		return "cuBLAS, from the CUDA toolkit"
+	case Sanitizer:
+		return "the CUDA toolkit, and put it on PATH"
 	case OpenCL, PoCL:
 		return "Debian's pocl-opencl-icd"
 	case Rusticl:
