@@ -276,10 +276,32 @@ func stillWaits(t *testing.T, done <-chan error) {
 }
 
 // soon returns a context that ends while its user waits for something stalled.
+// Its time runs from when the wait begins, so even a slow call gets that far.
 func soon(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Millisecond)
-	t.Cleanup(cancel)
-	return ctx
+	return &fuse{Context: context.WithoutCancel(t.Context()), done: make(chan struct{})}
+}
+
+// A fuse is a context that expires shortly after the first call of Done.
+type fuse struct {
+	context.Context
+	lit  sync.Once
+	done chan struct{}
+}
+
+func (*fuse) Deadline() (time.Time, bool) { return time.Now().Add(patience), true }
+
+func (f *fuse) Done() <-chan struct{} {
+	f.lit.Do(func() { time.AfterFunc(3*time.Millisecond, func() { close(f.done) }) })
+	return f.done
+}
+
+func (f *fuse) Err() error {
+	select {
+	case <-f.done:
+		return context.DeadlineExceeded
+	default:
+		return nil
+	}
 }
 
 func cancelled(t *testing.T) context.Context {
