@@ -104,7 +104,7 @@ func allocate[T any](s *Stream, op string, n int, pinned bool, prepare func(v *v
 
 func wrapMemory(c *deviceContext, mem driver.Memory) *allocation {
 	a := &allocation{buffer: mem.Buffer}
-	a.init(c, nil, a.free)
+	a.init(c, nil, a)
 	if a.buffer != 0 {
 		a.handle, a.slow, a.memory = a.buffer, mem.SlowFree, true
 	}
@@ -153,7 +153,7 @@ func (a *allocation) markReady(t *timeline) error {
 	return err
 }
 
-func (a *allocation) free() error {
+func (a *allocation) destroy() error {
 	if e := a.ready.Load(); e != nil {
 		e.release()
 	}

@@ -43,13 +43,15 @@ func TestStagingMemoryIsBounded(t *testing.T) {
 			d.AllocStaging = func(size int) (driver.Staging, []byte, error) { staged.Add(int64(size)); return alloc(size) }
 			d.Write = func(driver.Stream, driver.View, []byte) error { return nil }
 		}})
-		const most = 64 << 20
+		const perStream = 64 << 20
+		var most atomic.Int64
+		most.Store(perStream)
 		src, other := make([]uint32, size/4), f.fork()
 		v, w := f.alloc(len(src), gantry.Uninitialized()), other.alloc(len(src), gantry.Uninitialized())
 		f.stall()
 		ctx, cancel := context.WithCancel(t.Context())
 		writing := spawn(func() (err error) {
-			for err == nil && staged.Load() <= most {
+			for err == nil && staged.Load() <= most.Load() {
 				err = v.Write(ctx, f.s, src)
 			}
 			return err
@@ -58,6 +60,7 @@ func TestStagingMemoryIsBounded(t *testing.T) {
 		stillWaits(t, writing)
 
 		// The stalled stream has not taken what the others need.
+		most.Add(perStream)
 		must(t, result(t, spawn(func() error { return w.Write(t.Context(), other.s, src) })))
 		cancel()
 		is(t, result(t, writing), context.Canceled)

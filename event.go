@@ -53,7 +53,7 @@ func (t *timeline) newEvent(timed bool) (*event, error) {
 
 func wrapEvent(c *deviceContext, m marker) *event {
 	e := &event{marker: m}
-	e.init(c, m.event, func() error { return c.table.DestroyEvent(m.event) })
+	e.init(c, m.event, destroyFunc(func() error { return c.table.DestroyEvent(m.event) }))
 	return e
 }
 

@@ -115,7 +115,7 @@ func (d *Device) record(f func(*Stream) bool) (g *graph, err error) {
 func (r *recording) finish() (*graph, error) {
 	c := r.device.ctx
 	g := &graph{recorded: r.recorded}
-	g.init(c, nil, g.free)
+	g.init(c, nil, g)
 	g.memory = true
 	if r.capture == 0 {
 		return g, nil
@@ -129,7 +129,7 @@ func (r *recording) finish() (*graph, error) {
 	})
 }
 
-func (g *graph) free() error {
+func (g *graph) destroy() error {
 	defer func() {
 		for o := range g.kept {
 			o.release()

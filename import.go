@@ -132,12 +132,12 @@ func (d *Device) ImportProgram(h uintptr, own Ownership) (p *Program, err error)
 			return nil, err
 		}
 		m := newModule(c, handle, kernels)
-		program, unload := &Program{imported: m}, m.destroy
-		m.destroy = func() error {
+		program, unload := &Program{imported: m}, m.destroyer.destroy
+		m.destroyer = destroyFunc(func() error {
 			c.rt.programs.remove(program)
 			c.programs.drop(program)
 			return unload()
-		}
+		})
 		m.giveTo(d)
 		c.programs.mu.Lock()
 		c.programs.entry(program)

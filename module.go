@@ -18,7 +18,7 @@ type module struct {
 
 func newModule(c *deviceContext, h driver.Module, kernels []string) *module {
 	m := &module{module: h, kernels: kernels}
-	m.init(c, h, func() error { return c.table.Unload(h) })
+	m.init(c, h, destroyFunc(func() error { return c.table.Unload(h) }))
 	m.slow = true // cuModuleUnload waits for the whole device
 	return m
 }

@@ -15,14 +15,14 @@ import (
 // holds one while it runs, a graph for as long as it exists, and a stream's
 // holdings until the object is closed.
 type object struct {
-	ctx      *deviceContext
-	handle   driver.Object // nil if there is no native object
-	destroy  func() error
-	slow     bool      // destroy may wait for unrelated work
-	memory   bool      // destroy gives memory back
-	pooled   bool      // destroy can take the object with one use on its device pending
-	timeline *timeline // if the object is a stream
-	own      Ownership // if the object was imported
+	ctx       *deviceContext
+	handle    driver.Object // nil if there is no native object
+	destroyer destroyer
+	slow      bool      // destroy may wait for unrelated work
+	memory    bool      // destroy gives memory back
+	pooled    bool      // destroy can take the object with one use on its device pending
+	timeline  *timeline // if the object is a stream
+	own       Ownership // if the object was imported
 
 	// These are set if the program holds the object.
 	device       *Device
@@ -42,9 +42,17 @@ type object struct {
 	oneHolder [1]*holdings
 }
 
+// A destroyer destroys a native object. A type that is made often is its own,
+// which saves allocating a closure.
+type destroyer interface{ destroy() error }
+
+type destroyFunc func() error
+
+func (f destroyFunc) destroy() error { return f() }
+
 // init gives o its first reference.
-func (o *object) init(c *deviceContext, handle driver.Object, destroy func() error) {
-	o.ctx, o.handle, o.destroy = c, handle, destroy
+func (o *object) init(c *deviceContext, handle driver.Object, d destroyer) {
+	o.ctx, o.handle, o.destroyer = c, handle, d
 	o.refs = 1
 	o.uses, o.holders = o.oneUse[:0], o.oneHolder[:0]
 	c.objects.Add(1)
@@ -201,7 +209,7 @@ func (o *object) dispose() error {
 	if o.native != nil {
 		o.ctx.rt.natives.remove(*o.native)
 	}
-	err := contain(o.destroy)
+	err := contain(o.destroyer.destroy)
 	if o.releasing {
 		o.ctx.releasing.Add(-1)
 	}

@@ -24,14 +24,20 @@ type memoryPool struct {
 	next  *driver.Device // the table below
 
 	mu      sync.Mutex                  // guards the fields below
-	lent    map[driver.Buffer]int       // the size of each block in use
-	bins    map[int][]block             // the blocks kept, by size, oldest first
+	bins    map[int]*bin                // by size; there are 8 sizes to a doubling
+	homes   map[driver.Buffer]*bin      // of each block, in use or kept
 	known   map[driver.Buffer]nativeKey // the blocks whose native handles the program has learnt
 	leaving map[chan struct{}]struct{}  // the evictions under way
 	kept    int64
 	era     int // the number of sweeps
 	sweep   *time.Timer
 	closed  bool
+}
+
+// A bin has the blocks of one size that are kept, oldest first.
+type bin struct {
+	size   int
+	blocks []block
 }
 
 // A block is memory that no buffer owns, but that work may still be using.
@@ -68,7 +74,7 @@ func (p *memoryPool) start(c *deviceContext, next *driver.Device) *driver.Device
 		return next
 	}
 	p.ctx, p.next = c, next
-	p.lent, p.bins = map[driver.Buffer]int{}, map[int][]block{}
+	p.bins, p.homes = map[int]*bin{}, map[driver.Buffer]*bin{}
 	p.known, p.leaving = map[driver.Buffer]nativeKey{}, map[chan struct{}]struct{}{}
 	return inherit(&driver.Device{
 		Alloc: func(size int, pinned bool) (driver.Memory, error) {
@@ -89,7 +95,7 @@ func (p *memoryPool) native(o driver.Object) (h uintptr, offset int, err error) 
 	b, _ := o.(driver.Buffer)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, noted := p.known[b]; err == nil && !noted && p.lent[b] != 0 {
+	if _, noted := p.known[b]; err == nil && !noted && p.homes[b] != nil {
 		p.known[b] = p.ctx.keyOf(b, h).asMade()
 		p.ctx.rt.natives.add(p.known[b])
 	}
@@ -99,6 +105,7 @@ func (p *memoryPool) native(o driver.Object) (h uintptr, offset int, err error) 
 // destroy gives memory back to the driver.
 func (p *memoryPool) destroy(b driver.Buffer) error {
 	p.mu.Lock()
+	delete(p.homes, b)
 	if key, noted := p.known[b]; noted {
 		delete(p.known, b)
 		p.ctx.rt.natives.remove(key)
@@ -124,7 +131,10 @@ func (p *memoryPool) alloc(size int, t *timeline) (_ driver.Memory, use point, p
 		if err == nil {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			p.lent[mem.Buffer] = whole
+			if p.bins[whole] == nil {
+				p.bins[whole] = &bin{size: whole}
+			}
+			p.homes[mem.Buffer] = p.bins[whole]
 			return driver.Memory{Buffer: mem.Buffer, Zeroed: mem.Zeroed}, point{}, true, nil
 		}
 		if whole == size || !errors.Is(err, ErrOutOfMemory) {
@@ -140,12 +150,14 @@ func (p *memoryPool) take(size int, t *timeline) (block, bool) {
 	defer p.mu.Unlock()
 	// Looking no further keeps the cost flat when other streams hold many blocks.
 	const looks = 16
-	bin := p.bins[size]
-	for i := len(bin) - 1; i >= max(0, len(bin)-looks); i-- {
-		if b := bin[i]; b.use.timeline == t || b.use.ended() {
-			p.bins[size] = slices.Delete(bin, i, i+1)
+	from := p.bins[size]
+	if from == nil {
+		return block{}, false
+	}
+	for i := len(from.blocks) - 1; i >= max(0, len(from.blocks)-looks); i-- {
+		if b := from.blocks[i]; b.use.timeline == t || b.use.ended() {
+			from.blocks = slices.Delete(from.blocks, i, i+1)
 			p.kept -= int64(size)
-			p.lent[b.buffer] = size
 			return b, true
 		}
 	}
@@ -155,12 +167,12 @@ func (p *memoryPool) take(size int, t *timeline) (block, bool) {
 // free takes back a block whose last use is at use. Other memory must be idle.
 func (p *memoryPool) free(buffer driver.Buffer, use point) error {
 	p.mu.Lock()
-	size := p.lent[buffer]
-	delete(p.lent, buffer)
-	if size == 0 || p.closed {
+	home := p.homes[buffer]
+	if home == nil || p.closed {
 		p.mu.Unlock()
 		return p.destroy(buffer)
 	}
+	size := home.size
 	var evicted []block
 	if p.kept+int64(size) > p.limit {
 		// Making room for many frees at once keeps their cost low.
@@ -168,7 +180,7 @@ func (p *memoryPool) free(buffer driver.Buffer, use point) error {
 		evicted = p.remove(func(b block) bool { return b.era < p.era && p.kept > p.limit-room })
 		evicted = append(evicted, p.remove(func(block) bool { return p.kept > p.limit-room })...)
 	}
-	p.bins[size] = append(p.bins[size], block{buffer, use, p.era})
+	home.blocks = append(home.blocks, block{buffer, use, p.era})
 	p.kept += int64(size)
 	if p.sweep == nil {
 		p.sweep = time.AfterFunc(sweepTime, p.sweepOld)
@@ -191,8 +203,8 @@ func (p *memoryPool) sweepOld() {
 
 // remove takes blocks out for evict. It is called with p.mu held.
 func (p *memoryPool) remove(pick func(block) bool) (removed []block) {
-	for size, bin := range p.bins {
-		bin = slices.DeleteFunc(bin, func(b block) bool {
+	for size, from := range p.bins {
+		from.blocks = slices.DeleteFunc(from.blocks, func(b block) bool {
 			if !pick(b) {
 				return false
 			}
@@ -202,8 +214,8 @@ func (p *memoryPool) remove(pick func(block) bool) (removed []block) {
 			p.ctx.releasing.Add(1)
 			return true
 		})
-		if p.bins[size] = bin; len(bin) == 0 {
-			delete(p.bins, size)
+		if len(from.blocks) == 0 {
+			from.blocks = nil // lets go of the array
 		}
 	}
 	return removed

@@ -51,7 +51,7 @@ func (d *Device) newStream(h driver.Stream) *Stream {
 	st.line.ctx, st.line.stream, st.line.owner = d.ctx, h, &st.object
 	st.line.wake = make(chan struct{}, 1)
 	st.timeline, st.holdings.line = &st.line, &st.line
-	st.init(d.ctx, h, func() error {
+	st.init(d.ctx, h, destroyFunc(func() error {
 		d.mu.Lock()
 		delete(d.streams, &st.line)
 		d.mu.Unlock()
@@ -63,7 +63,7 @@ func (d *Device) newStream(h driver.Stream) *Stream {
 			return nil
 		}
 		return d.ctx.table.DestroyStream(h)
-	})
+	}))
 	return &Stream{device: d, calls: d.calls, state: st}
 }
 
