@@ -89,7 +89,8 @@ func (d *Device) FreeMemory() (free int64, err error) {
 
 // Close closes what was made through this handle, and waits for the work on it.
 // The last handle on a device also frees the context. Close reports any failure
-// to destroy an object in the background.
+// to destroy an object in the background, and any [*FaultError] that no wait
+// has returned.
 func (d *Device) Close() error {
 	if d.context() == nil {
 		return nil

@@ -62,6 +62,9 @@ type driverSlot struct {
 func newSlots(drivers []driver.Driver) ([]*driverSlot, error) {
 	var slots []*driverSlot
 	for i, d := range drivers {
+		if d == nil {
+			return nil, fmt.Errorf("driver %d is nil", i+1)
+		}
 		var name string
 		if err := contain(func() error { name = strings.ToLower(d.Name()); return nil }); err != nil {
 			return nil, fmt.Errorf("driver %d is nil, or has no name: %w", i+1, err)

@@ -35,6 +35,7 @@ const (
 
 // A claim is one call's hold on its objects.
 type claim struct {
+	busy   bool      // guarded by holdings.mu; the rest belongs to the call that set it
 	places uint32    // among the stream's holdings
 	loose  []*object // those on which the call has a reference of its own
 	at     point     // where the call's work was queued, if it was
@@ -89,9 +90,9 @@ func (h *holdings) objects(c *claim) []*object {
 	return all
 }
 
-// settle ends a claim, and keeps its objects until its work has ended. It then
-// clears *busy, which h.mu guards, to say that the claim may be used again.
-func (h *holdings) settle(c *claim, busy *bool) {
+// settle ends a claim, and keeps its objects until its work has ended. The
+// claim may then be used again.
+func (h *holdings) settle(c *claim) {
 	for i, o := range c.loose {
 		o.releaseAfter(c.at)
 		c.loose[i] = nil
@@ -109,7 +110,7 @@ func (h *holdings) settle(c *claim, busy *bool) {
 	if h.refused >= mostRefusals {
 		h.refused, unwanted = 0, h.taken
 	}
-	c.places, c.loose, c.at, *busy = 0, c.loose[:0], point{}, false
+	c.places, c.loose, c.at, c.busy = 0, c.loose[:0], point{}, false
 	if unwanted == 0 {
 		h.mu.Unlock()
 		return
@@ -138,8 +139,7 @@ func (h *holdings) giveUpAll() {
 // vacateAndUnlock empties those of the places that no call is using. Their
 // references are dropped outside the lock, because that may destroy an object.
 func (h *holdings) vacateAndUnlock(places uint32) {
-	var few [4]holding
-	left := few[:0]
+	left := make([]holding, 0, len(h.places))
 	for ; places != 0; places &= places - 1 {
 		if i := bits.TrailingZeros32(places); h.places[i].calls == 0 {
 			h.places[i].object.forgetHolder(h)

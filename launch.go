@@ -41,7 +41,7 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 
 	h.mu.Lock()
 	p := st.plans.take(k)
-	defer h.settle(&p.claim, &p.busy)
+	defer h.settle(&p.claim)
 	if !h.hold(&p.claim, &st.object) {
 		h.mu.Unlock()
 		return errClosed("stream")
@@ -56,9 +56,7 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 		p.setKernel(kernel)
 		h.mu.Lock()
 	}
-	err := p.setArgs(st, args)
-	h.mu.Unlock()
-
+	err := p.setArgs(st, args) // unlocks h.mu
 	if err == nil {
 		err = p.setGrid(g, &c.info)
 	}
@@ -67,7 +65,6 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 			err = s.afterAllocation(a)
 		}
 	}
-	p.unready = p.unready[:0]
 	switch {
 	case err != nil || !p.hasItems:
 		return err

@@ -153,7 +153,7 @@ func (o *object) releaseAfter(p point) {
 
 func (o *object) drop(p point) error {
 	o.mu.Lock()
-	if p.timeline != nil {
+	if !p.ended() {
 		o.noteUse(p)
 	}
 	if o.refs--; o.refs > 0 {

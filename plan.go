@@ -13,13 +13,12 @@ import (
 // A plan is a launch in the driver's form. A stream keeps the plans of its recent
 // kernels, so that a launch like an earlier one only fills in its arguments.
 type plan struct {
-	busy   bool // guarded by the stream's holdings.mu; the rest belongs to who set it
+	claim  // the plan belongs to the call that has the claim
 	kernel *loadedKernel
 	sig    *signature // what launch.Args is laid out for
 	grid   Grid       // what the geometry is laid out for, if hasItems
 
 	hasItems bool
-	claim    claim
 	unready  []*allocation // the buffers whose first contents the launch must wait for
 	launch   driver.Launch
 	values   []byte
@@ -46,7 +45,7 @@ func (ps *plans) take(k *Kernel) *plan {
 
 func (ps *plans) takeOther() *plan {
 	if len(ps.kept) < mostPlans {
-		ps.kept = append(ps.kept, &plan{busy: true})
+		ps.kept = append(ps.kept, &plan{claim: claim{busy: true}})
 		return ps.kept[len(ps.kept)-1]
 	}
 	for range ps.kept {
@@ -56,7 +55,7 @@ func (ps *plans) takeOther() *plan {
 			return p
 		}
 	}
-	return &plan{busy: true}
+	return &plan{claim: claim{busy: true}}
 }
 
 func (p *plan) isFor(k *Kernel) bool { return k != nil && p.kernel != nil && p.kernel.Kernel == *k }
@@ -96,10 +95,12 @@ func (p *plan) setTypes(args []any) error {
 }
 
 // setArgs fills in the arguments, and holds the buffers. It is called with the
-// stream's holdings.mu held. It keeps no pointer to an argument, so that callers
-// need not allocate them.
+// stream's holdings.mu held, and unlocks it. It keeps no pointer to an argument,
+// so that callers need not allocate them.
 func (p *plan) setArgs(st *streamState, args []any) error {
-	if !p.sig.matches(args) {
+	defer st.holdings.mu.Unlock()
+	p.unready = p.unready[:0]
+	if !p.sig.matches(args) || len(p.launch.Args) != len(args) {
 		if err := p.setTypes(args); err != nil {
 			return err
 		}

@@ -78,7 +78,7 @@ func checkSignature(types []reflect.Type, k *driver.KernelInfo) (*signature, err
 			arg.label += " (" + param.Name + ")"
 		}
 		if !arg.fits(param, k.Go) {
-			return nil, fmt.Errorf("%s: the kernel takes %s, and was given %s", arg.label, describeParam(param), arg)
+			return nil, fmt.Errorf("%s: the kernel takes %s, and was given %s%s", arg.label, describeParam(param), arg, arg.hint(param, k.Go))
 		}
 	}
 	return sig, nil
@@ -163,6 +163,21 @@ func (a *argType) String() string {
 		return "local memory"
 	}
 	return fmt.Sprintf("a value of type %s (%d bytes)", a.typ, a.size)
+}
+
+// hint explains a struct or array whose size is not the one that p has.
+func (a *argType) hint(p *devimage.Param, goKernel bool) string {
+	if a.elem == nil || a.elem.Kind() != reflect.Struct && a.elem.Kind() != reflect.Array || p.Size == 0 || p.Size == a.size {
+		return ""
+	}
+	hint := ""
+	if a.kind == driver.ArgBuffer {
+		hint = fmt.Sprintf(" (%d bytes each)", a.size)
+	}
+	if goKernel {
+		hint += "; if the type has changed, run go generate"
+	}
+	return hint
 }
 
 func describeParam(p *devimage.Param) string {

@@ -3,6 +3,7 @@ package gantry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
@@ -26,6 +27,7 @@ type streamState struct {
 	staging  stagingSlots
 	holdings holdings
 	plans    plans
+	writing  claim // for an inline Write
 
 	pacedAt atomic.Uint64
 	pacer   atomic.Pointer[marker]
@@ -62,9 +64,21 @@ func (d *Device) newStream(h driver.Stream) *Stream {
 		if h == 0 {
 			return nil
 		}
+		st.reportUnseenFault()
 		return d.ctx.table.DestroyStream(h)
 	}))
 	return &Stream{device: d, calls: d.calls, state: st}
+}
+
+// reportUnseenFault hands the device's Close a fault that no wait has returned.
+func (st *streamState) reportUnseenFault() {
+	ask := st.ctx.table.Fault
+	if ask == nil {
+		return
+	}
+	if fault, ok := errors.AsType[*FaultError](contain(func() error { return ask(st.line.stream) })); ok {
+		st.ctx.report(fmt.Errorf("nothing waited for a stream on which %w", fault))
+	}
 }
 
 // handOut makes s the program's.
@@ -224,7 +238,8 @@ func (s *Stream) outcome(err error) error {
 	return err
 }
 
-// Close gives up the stream, and does not wait: the work on it still runs.
+// Close gives up the stream, and does not wait: the work on it still runs. A
+// [*FaultError] that no wait has returned comes from the device's Close.
 func (s *Stream) Close() error {
 	if s.context() == nil {
 		return nil

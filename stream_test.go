@@ -212,3 +212,25 @@ func TestManyWaitersHoldFewThreads(t *testing.T) {
 		}
 	})
 }
+
+func TestAFaultThatNothingWaitedForComesFromClose(t *testing.T) {
+	for name, config := range flavours() {
+		t.Run(name, func(t *testing.T) {
+			fake := fakedriver.New(t, config)
+			f := setUpOn(t, fake)
+			other := f.fork()
+			must(t, other.launch("fault"))
+			must(t, f.s.After(other.mark()))
+			f.sync()
+			err := f.dev.Close()
+			if fault, ok := errors.AsType[*gantry.FaultError](err); !ok || fault.Kernel != "fault" {
+				t.Errorf("Close gave %v, want the fault", err)
+			}
+
+			f = f.device(fake.Name())
+			must(t, f.launch("fault"))
+			names(t, f.s.Sync(t.Context()), "fault")
+			must(t, f.dev.Close())
+		})
+	}
+}

@@ -68,9 +68,9 @@ func (s *Stream) writeInline(v *view, src []byte) error {
 	}
 	defer s.calls.leave()
 	st := s.state
-	var c claim
-	defer st.holdings.settle(&c, new(bool))
-	if err := st.holdWith(&c, v); err != nil {
+	c, err := st.claimWrite(v)
+	defer st.holdings.settle(c)
+	if err != nil {
 		return err
 	}
 	if err := s.afterAllocation(v.alloc); err != nil {
@@ -86,14 +86,20 @@ func (s *Stream) queueInline(v *view, src []byte, at *point, uses ...*object) er
 	return err
 }
 
-// holdWith adds the stream and a buffer to a claim.
-func (st *streamState) holdWith(c *claim, v *view) error {
+// claimWrite holds the stream and a buffer. Even with an error, the claim must
+// be settled.
+func (st *streamState) claimWrite(v *view) (*claim, error) {
 	st.holdings.mu.Lock()
 	defer st.holdings.mu.Unlock()
-	if !st.holdings.hold(c, &st.object) {
-		return errClosed("stream")
+	c := &st.writing
+	if c.busy {
+		c = new(claim)
 	}
-	return st.holdBuffer(c, v)
+	c.busy = true
+	if !st.holdings.hold(c, &st.object) {
+		return c, errClosed("stream")
+	}
+	return c, st.holdBuffer(c, v)
 }
 
 // A transfer moves a slice through staging memory. One that does not fit half a

@@ -41,7 +41,7 @@ func (d *device) alloc(size int, pinned bool) (driver.Memory, error) {
 	err := b.allocate(size, pinned)
 	if err == nil {
 		b.root = b.id
-		return driver.Memory{Buffer: d.buffers.Add(b), Host: b.host}, nil
+		return driver.Memory{Buffer: d.buffers.Add(b), Host: b.host, SlowFree: b.mapped}, nil
 	}
 	return driver.Memory{}, errors.Join(allocError(err), b.release())
 }

@@ -51,6 +51,18 @@ func TestUnchangedArgumentsAreSkippedSafely(t *testing.T) {
 	}
 }
 
+func TestArgumentsAreSetAgainAfterAFailedLaunch(t *testing.T) {
+	icd, s := onFake(t, fakeicd.Config{})
+	x, y := got(gantry.Upload(t.Context(), s, ramp(32, 0)))(t), got(gantry.Upload(t.Context(), s, ramp(32, 0)))(t)
+	must(t, s.Launch(add, gantry.Over(32), x, uint32(1)))
+	must(t, s.Sync(t.Context()))
+	icd.FailCall(1)
+	refused(t, s.Launch(add, gantry.Over(32), y, uint32(2)), "argument 1", "clSetKernelArg")
+	must(t, s.Launch(add, gantry.Over(32), y, uint32(2)))
+	holds(t, s, x, ramp(32, 1))
+	holds(t, s, y, ramp(32, 2))
+}
+
 func TestViewsCostBoundedNativeObjects(t *testing.T) {
 	const views = 300
 	icd, s := onFake(t, fakeicd.Config{})

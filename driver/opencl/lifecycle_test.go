@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/devimage"
@@ -206,4 +207,19 @@ func TestAProgramRegisteredByAConstructorRuns(t *testing.T) {
 	s := streamOn(t, rt, "")
 	must(t, failed)
 	works(t, s, got(rt.Kernel("add"))(t))
+}
+
+func TestClosingAMappedBufferDoesNotWaitForItsUnmapping(t *testing.T) {
+	icd, s := onFake(t, fakeicd.Config{Traits: fakeicd.GPU, Extensions: "cl_nv_device_attribute_query cl_nv_create_buffer"})
+	x := got(gantry.Alloc[uint32](s, 64, gantry.Pinned()))(t)
+	must(t, s.Sync(t.Context()))
+	defer icd.Hold()()
+	closed := make(chan error, 1)
+	go func() { closed <- x.Close() }()
+	select {
+	case err := <-closed:
+		must(t, err)
+	case <-time.After(30 * time.Second):
+		t.Error("Close waits for the device")
+	}
 }
