@@ -214,6 +214,7 @@ func TestABufferLetsGoOfTheStreamsThatUsedIt(t *testing.T) {
 	must(t, err)
 	must(t, f.step(s, x, 1))
 	must(t, dev.Close())
+	must(t, f.step(f.fork().s, x, 1)) // a use on a new stream clears away those that have ended
 
 	// A stream refers to its device handle, so that goes only if the stream does.
 	handle := weak.Make(dev)
