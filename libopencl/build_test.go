@@ -18,7 +18,7 @@ import (
 func TestClangTidyFindsNothing(t *testing.T) {
 	slow(t)
 	t.Parallel()
-	files, err := filepath.Glob("c/*.c")
+	files, err := filepath.Glob(filepath.Join(sources, "*.c"))
 	check(t, err)
 	tidy := testenv.Program(t, testenv.Checkers, "clang-tidy-19", "clang-tidy")
 	testenv.Run(t, tidy, slices.Concat([]string{"--quiet"}, files, []string{"--", "-std=c11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror"})...)

@@ -25,18 +25,18 @@ func headers(t *testing.T) *api.Headers {
 }
 
 func TestGeneratedFilesAreUpToDate(t *testing.T) {
-	files, err := headers(t).Generate(os.DirFS("c"))
+	files, err := headers(t).Generate(os.DirFS(sources))
 	check(t, err)
 	for name, want := range files {
-		if got, _ := os.ReadFile(filepath.Join("c", name)); string(got) != want {
-			t.Errorf("c/%s is stale; run go generate ./libopencl", name)
+		if got, _ := os.ReadFile(filepath.Join(sources, name)); string(got) != want {
+			t.Errorf("%s is stale; run go generate ./libopencl", name)
 		}
 	}
 }
 
 // C allows a typedef to be repeated only with the same type.
 func TestOurDeclarationsAgreeWithTheHeaders(t *testing.T) {
-	ours, err := os.ReadFile("c/api.gen.h")
+	ours, err := os.ReadFile(filepath.Join(sources, "api.gen.h"))
 	check(t, err)
 	source := "#include \"use.h\"\n" + regexp.MustCompile(`(?m)^#(define CL_|pragma).*`).ReplaceAllString(string(ours), "")
 	for _, f := range headers(t).Table {
@@ -102,7 +102,7 @@ func callEverything(t *testing.T) string {
 		fmt.Fprintf(&calls, "status = 0, reached = \"\"; %s%s(%s); printf(\"%[2]s %%d %%s\\n\", status, reached);\n", assign, f.Name, strings.Join(args, ", "))
 	}
 	return filepath.Join(once(t, "everything", func(dir string) {
-		write(t, filepath.Join(dir, "everything.c"), `#include "../c/api.gen.h"
+		write(t, filepath.Join(dir, "everything.c"), `#include "../../internal/clbuild/c/api.gen.h"
 #include <stdio.h>
 #include <string.h>
 static const char *reached;

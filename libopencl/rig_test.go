@@ -14,9 +14,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gantry-go/gantry/internal/clbuild"
 	"github.com/gantry-go/gantry/internal/fakeicd"
 	"github.com/gantry-go/gantry/internal/testenv"
 )
+
+// sources is the folder of the C.
+const sources = "../internal/clbuild/c"
 
 // scratch holds what is compiled once for all tests.
 var scratch struct {
@@ -83,8 +87,10 @@ func (v variant) loader(t testing.TB) string {
 // execLayer returns the settings that load the layer of gantry exec, with no command to listen.
 func (v variant) execLayer(t testing.TB) []string {
 	t.Helper()
-	dir := once(t, "layer"+string(v), func(dir string) { check(t, BuildLayer(t.Context(), dir, v.options(t))) })
-	return []string{"OPENCL_LAYERS=" + filepath.Join(dir, Layer), "GANTRY_EXEC_SOCKET=" + filepath.Join(dir, "absent"), "GANTRY_EXEC_RECORD=times,stacks"}
+	dir := once(t, "layer"+string(v), func(dir string) {
+		check(t, clbuild.BuildLayer(t.Context(), dir, clbuild.Options{CC: v.options(t).CC}))
+	})
+	return []string{"OPENCL_LAYERS=" + filepath.Join(dir, clbuild.Layer), "GANTRY_EXEC_SOCKET=" + filepath.Join(dir, "absent"), "GANTRY_EXEC_RECORD=times,stacks"}
 }
 
 // compile builds a C file, by default one of testdata.

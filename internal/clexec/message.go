@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// kind is the enum of that name in libopencl/c/watch.h.
+// kind is the enum of that name in internal/clbuild/c/watch.h.
 type kind uint16
 
 // Each kind says which fields and texts it has.

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gantry-go/gantry/libopencl"
+	"github.com/gantry-go/gantry/internal/clbuild"
 )
 
 // Run runs a program to its end, passing signals on to it, and writes the reports.
@@ -91,9 +91,9 @@ func (o Options) prepare(ctx context.Context, dir string) ([]string, error) {
 	if err := checkExecutable(dir); err != nil {
 		return nil, err
 	}
-	env, build := os.Environ(), libopencl.Options{CC: os.Getenv("CC"), Cache: true}
+	env, build := os.Environ(), clbuild.Options{CC: os.Getenv("CC"), Cache: true}
 	if !o.SystemLoader {
-		if err := libopencl.Build(ctx, dir, build); err != nil {
+		if err := clbuild.BuildLoader(ctx, dir, build); err != nil {
 			return nil, err
 		}
 		env = append(env, "LD_LIBRARY_PATH="+strings.TrimSuffix(dir+":"+os.Getenv("LD_LIBRARY_PATH"), ":"))
@@ -103,7 +103,7 @@ func (o Options) prepare(ctx context.Context, dir string) ([]string, error) {
 	}
 	// The last layer is the outermost. That of an enclosing gantry exec would count everything twice.
 	layers := slices.DeleteFunc(filepath.SplitList(os.Getenv("OPENCL_LAYERS")), func(path string) bool {
-		return path == "" || filepath.Base(path) == libopencl.Layer
+		return path == "" || filepath.Base(path) == clbuild.Layer
 	})
 	var record []string
 	if o.Count || o.Trace != "" {
@@ -113,10 +113,10 @@ func (o Options) prepare(ctx context.Context, dir string) ([]string, error) {
 		record = append(record, "stacks")
 	}
 	return append(env,
-		"OPENCL_LAYERS="+strings.Join(append(layers, filepath.Join(dir, libopencl.Layer)), ":"),
+		"OPENCL_LAYERS="+strings.Join(append(layers, filepath.Join(dir, clbuild.Layer)), ":"),
 		"GANTRY_EXEC_SOCKET="+filepath.Join(dir, socketName),
 		"GANTRY_EXEC_RECORD="+strings.Join(record, ","),
-	), libopencl.BuildLayer(ctx, dir, build)
+	), clbuild.BuildLayer(ctx, dir, build)
 }
 
 func (o Options) report(processes []*process) string {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gantry-go/gantry/libopencl"
+	"github.com/gantry-go/gantry/internal/clbuild"
 )
 
 // A module is the code of a program or library, in a process.
@@ -40,7 +40,7 @@ func (p *process) frames(stack []uint64) (frames []frame) {
 			continue
 		}
 		m := p.modules[i]
-		if name := filepath.Base(m.path); name != libopencl.Layer && !strings.HasPrefix(name, libopencl.Loader) {
+		if name := filepath.Base(m.path); name != clbuild.Layer && !strings.HasPrefix(name, clbuild.Loader) {
 			frames = append(frames, frame{m.path, call - m.base})
 		}
 	}

@@ -1,4 +1,4 @@
-// Command generate rewrites the generated files of the folder c.
+// Command generate rewrites the generated files of internal/clbuild/c. It runs in libopencl.
 package main
 
 import (
@@ -11,6 +11,8 @@ import (
 	"github.com/gantry-go/gantry/libopencl/internal/api"
 )
 
+const sources = "../internal/clbuild/c"
+
 func main() {
 	include := flag.String("include", testenv.Tools("cuda", "include"), "the `folder` that holds CL/cl.h")
 	flag.Parse()
@@ -19,12 +21,12 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	files, err := headers.Generate(os.DirFS("c"))
+	files, err := headers.Generate(os.DirFS(sources))
 	if err != nil {
 		log.Fatal(err)
 	}
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join("c", name), []byte(text), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(sources, name), []byte(text), 0o666); err != nil {
 			log.Fatal(err)
 		}
 	}
