@@ -50,8 +50,8 @@ func TestDriversConformUnderLayers(t *testing.T) {
 		synchronous bool
 		layers      []driver.Layer
 	}{
-		{"all", true, []driver.Layer{unfired, checks, finder, counter, tracer}},
-		{"all reversed, never waiting", false, []driver.Layer{tracer, counter, finder, validate.New(0), unfired}},
+		{"all", true, []driver.Layer{unfired, finder, counter, tracer, checks}},
+		{"all reversed, never waiting", false, []driver.Layer{validate.New(0), tracer, counter, finder, unfired}},
 		{"count", false, []driver.Layer{counter}},
 		{"fault", false, []driver.Layer{unfired}},
 		{"leaks", false, []driver.Layer{finder}},

@@ -9,7 +9,7 @@ import (
 
 // A program can take its layers from a flag, and give them to gantry.WithLayers.
 func ExampleParse() {
-	layers, err := layer.Parse("validate,fault=alloc:3:oom")
+	layers, err := layer.Parse("fault=alloc:3:oom,validate")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -17,6 +17,6 @@ func ExampleParse() {
 		fmt.Println(l.Name())
 	}
 	// Output:
-	// validate
 	// fault
+	// validate
 }

@@ -29,7 +29,7 @@ func TestExamplesRunUnderValidateWithNoReport(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), filepath.Join(dir, words[0]), words[1:]...)
 		cmd.Dir = dir
 		selector := testdev.Open(t, need).Info().Selector
-		cmd.Env = append(os.Environ(), "GANTRY_LAYERS=validate,leaks,count", "GANTRY_DEVICE="+selector)
+		cmd.Env = append(os.Environ(), "GANTRY_LAYERS=leaks,count,validate", "GANTRY_DEVICE="+selector)
 		// The table shows that the layers were on, and the device the right one.
 		out, err := cmd.CombinedOutput()
 		if err != nil || !bytes.Contains(out, []byte("gantry count: "+selector)) {

@@ -16,7 +16,7 @@ import (
 	"github.com/gantry-go/gantry/layer/validate"
 )
 
-// Parse returns the layers of a list such as "validate,leaks,trace=out.json",
+// Parse returns the layers of a list such as "leaks,trace=out.json,validate",
 // in the same order. It starts none of them. An empty list has no layers.
 func Parse(spec string) ([]driver.Layer, error) {
 	var layers []driver.Layer

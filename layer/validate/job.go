@@ -86,7 +86,7 @@ func (d *device) run(h driver.Stream, what string, uses []use, queue func() erro
 	return nil
 }
 
-// begin refuses work that is sure to race. Otherwise it claims the buffers, and
+// begin refuses work whose declared writes race. Otherwise it claims the buffers, and
 // plans the probes.
 func (d *device) begin(j *job, probe bool) error {
 	d.mu.Lock()
@@ -154,7 +154,7 @@ func (d *device) release(j *job) {
 }
 
 func (j *job) write(u use, written span) write {
-	return write{span: written, stream: j.stream, work: j.work, by: u.by, launch: u.launch, caller: j.caller}
+	return write{span: written, inferred: u.inferred, stream: j.stream, work: j.work, by: u.by, launch: u.launch, caller: j.caller}
 }
 
 func (d *device) recordWrites(j *job) {

@@ -14,11 +14,12 @@ import (
 type use struct {
 	buffer *buffer
 	span
-	access access
-	stray  bool   // the work has no bounds checks
-	by     string // the work, such as "kernel blur"
-	arg    int    // which argument of a kernel, from 1
-	launch uint64 // the launch's fingerprint, with mayWrite
+	access   access
+	inferred bool   // it writes according to a kernel's parameters, which do not say where in the span
+	stray    bool   // the work has no bounds checks
+	by       string // the work, such as "kernel blur"
+	arg      int    // which argument of a kernel, from 1
+	launch   uint64 // the launch's fingerprint, with mayWrite
 }
 
 type access int
@@ -83,7 +84,7 @@ func (d *device) launch(s driver.Stream, l *driver.Launch) error {
 		case param < len(l.Info.Params) && l.Info.Params[param].ReadOnly:
 			u.access = reads
 		case exact && param < len(l.Info.Params):
-			u.access = writes
+			u.access, u.inferred = writes, true
 		default:
 			if launch == 0 {
 				launch = fingerprint(l)

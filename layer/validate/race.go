@@ -23,11 +23,12 @@ func (a span) empty() bool { return a.from >= a.to }
 // A write is some work that changed a span of a buffer.
 type write struct {
 	span
-	stream *stream
-	work   uint64
-	by     string
-	launch uint64 // the fingerprint of a launch that was seen to write, or 0
-	caller stack.Stack
+	inferred bool // the span is a kernel's whole parameter, of which it may write only a part
+	stream   *stream
+	work     uint64
+	by       string
+	launch   uint64 // the fingerprint of a launch that was seen to write, or 0
+	caller   stack.Stack
 }
 
 func (w write) String() string {
@@ -50,11 +51,16 @@ func (b *buffer) race(w write) error {
 		if w.empty() && w.launch != 0 && w.launch == old.launch {
 			both = old.span
 		}
-		if !both.empty() && !w.stream.follows(old.stream, old.work) {
-			return fmt.Errorf("validate: %w: %v and %v both write bytes %d to %d of a buffer of %d; "+
-				"order the streams with Mark and After, or give each its own Slice",
-				ErrRace, old, w, both.from, both.to-1, b.size)
+		if both.empty() || w.stream.follows(old.stream, old.work) {
+			continue
 		}
+		verb, advice := "both write", "give each its own Slice"
+		if old.inferred || w.inferred {
+			verb = "may both write"
+			advice = "if they write different parts, pass each a Slice of its part: a Go kernel counts as writing all of a slice that it assigns to"
+		}
+		return fmt.Errorf("validate: %w: %v and %v %s bytes %d to %d of a buffer of %d; order the streams with Mark and After, or %s",
+			ErrRace, old, w, verb, both.from, both.to-1, b.size, advice)
 	}
 	return nil
 }

@@ -44,6 +44,9 @@ func TestUnorderedWritesAreReported(t *testing.T) {
 					continue
 				}
 				r.Holds(err.Error(), ": "+first+" on stream", "and "+second+" on stream", "bytes 0 to 127 of a buffer of 128")
+				if strings.Contains(err.Error(), "may both") {
+					r.Errorf("a sure race is reported as a possible one: %v", err)
+				}
 				if sites := strings.Count(err.Error(), " at race_test.go:") + strings.Count(err.Error(), " at rig.go:"); sites != 2 {
 					r.Errorf("not both calls are placed in the program: %v", err)
 				}
@@ -139,7 +142,17 @@ func TestCompiledKernelsAreTakenAtTheirWord(t *testing.T) {
 	a, b, src := r.Alloc(s1, lanes), r.Alloc(s1, lanes), r.Alloc(s1, lanes)
 	r.Must(r.Launch(s1, "move", a, src))
 	r.Must(r.Launch(s2, "move", b, src))
-	r.Is(r.Launch(s2, "move", a, src), validate.ErrRace)
+	inferred := []string{"may both write bytes 0 to 127", "pass each a Slice of its part"}
+	r.Is(r.Launch(s2, "move", a, src), validate.ErrRace, inferred...)
+	r.Is(a.Fill(s2, 1), validate.ErrRace, inferred...)
+
+	r.Sync(s1)
+	r.Must(a.Fill(s1, 1))
+	r.Is(r.Launch(s2, "move", a, src), validate.ErrRace, inferred...)
+
+	r.Sync(s1)
+	r.Must(r.Launch(s1, "move", a.Slice(0, lanes/2), src))
+	r.Must(r.Launch(s2, "move", a.Slice(lanes/2, lanes), src))
 }
 
 func TestGraphWritesWhenReplayedNotWhenRecorded(t *testing.T) {

@@ -5,7 +5,8 @@
 //   - Two streams may not write the same bytes unless something orders them.
 //   - A call waits for its work, so that a failure is reported by its own launch.
 //
-// A finding is the error of the call that caused it.
+// A finding is the error of the call that caused it. List this layer last: those
+// after it see its guard zones and its own calls as if they were the program's.
 package validate
 
 import (
