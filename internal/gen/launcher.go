@@ -99,7 +99,19 @@ var %[4]s string
 var %[5]s = %[6]s.NewProgram(%[1]s.Generated(%[4]s,
 %[7]s)...)
 %[8]s`, images, devimage.GeneratedVersion, u.dataFile, data, u.program, gantry, &hosts, &launchers)
-	return format.Source(b.Bytes())
+	return gofmt(b.Bytes())
+}
+
+// gofmt formats until nothing changes. One pass is not enough where it breaks a
+// struct type into lines, since it lays out the code around by the old ones.
+func gofmt(text []byte) ([]byte, error) {
+	for {
+		formatted, err := format.Source(text)
+		if err != nil || bytes.Equal(formatted, text) {
+			return formatted, err
+		}
+		text = formatted
+	}
 }
 
 // kernel writes a kernel's entry for the host device, and its launcher.
