@@ -19,6 +19,7 @@ func genCommand() *cobra.Command {
 launchers to gantry_gen.go and device code to gantry_gen.txt. Commit both.
 
 Packages are named as for go build; the default is the current directory.
+Files, such as $GOFILE, are refused: a package is generated as a whole.
 If any kernel is refused, no file changes.`,
 		Example: `  //go:generate go tool gantry gen
   gantry gen --check ./...

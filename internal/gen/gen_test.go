@@ -265,6 +265,64 @@ func TestBadInputGetsAClearError(t *testing.T) {
 	}
 }
 
+func TestFilesAreRefusedAndTheOutputStays(t *testing.T) {
+	m := newModule(t)
+	m.write("doc.go", "package p\n")
+	m.write("a.go", kernels("p", double))
+	m.write("b.go", kernels("p", "func other(kernel.Thread) {}"))
+	m.write("a_test.go", kernels("p", "func tested(kernel.Thread) {}"))
+	m.write("x_test.go", "package p_test\n")
+	m.must(m.gen(Options{}))
+	first := m.generated()
+	for _, files := range [][]string{{"doc.go"}, {"a.go"}, {"./a.go", "./b.go"}, {"a_test.go"}, {"x_test.go"}, {filepath.Join(m.dir, "a.go")}} {
+		for _, check := range []bool{false, true} {
+			m.wantError(m.gen(Options{Patterns: files, Check: check}), files[0], "packages, not files", "name the directory")
+		}
+	}
+	m.wantError(m.gen(Options{Patterns: []string{".", "a.go"}}), ".go")
+	if !maps.Equal(m.generated(), first) || len(first) != 4 {
+		t.Errorf("of %d files, %d are left, or they changed", len(first), len(m.generated()))
+	}
+
+	m.write("dir.go/k.go", kernels("dir", double))
+	m.must(m.gen(Options{Patterns: []string{"./dir.go"}}))
+}
+
+func TestFilesWithNamesLikeTheOutputsAreTheUsers(t *testing.T) {
+	m := newModule(t)
+	mine := map[string]string{
+		"gantry_generic.go":      kernels("p", "func generic(_ kernel.Thread, x []int) { x[0] = helper() }"),
+		"gantry_gen_helper.go":   "package p\nfunc helper() int { return 1 }\n",
+		"gantry_generic_test.go": kernels("p", double),
+		"gantry_gen_old.txt":     dataMagic,
+	}
+	for name, text := range mine {
+		m.write(name, text)
+	}
+	m.wantError(m.gen(Options{Check: true}), "out of date: gantry_gen.txt, gantry_gen.go, gantry_gen_test.txt, gantry_gen_test.go;")
+	m.must(m.gen(Options{}))
+	if !strings.Contains(m.read("gantry_gen.go"), "launchGeneric") || !strings.Contains(m.read("gantry_gen_test.go"), "launchDouble") {
+		t.Error("a launcher is missing")
+	}
+	for name, text := range mine {
+		if m.read(name) != text {
+			t.Errorf("gen changed %s", name)
+		}
+	}
+}
+
+func TestGofmtLeavesTheOutputAsItIs(t *testing.T) {
+	m := newModule(t)
+	m.write("k.go", kernels("p",
+		"func slice(t kernel.Thread, x []struct{ A, B float32 }) {}",
+		"func nested(t kernel.Thread, v [2]struct{ A, B struct{ C, D int8 `k:\"v\"` } }, x []struct{ E int }) {}"))
+	m.must(m.gen(Options{}))
+	text := m.read("gantry_gen.go")
+	if formatted, err := format.Source([]byte(text)); string(formatted) != text {
+		t.Errorf("gofmt changes this (%v):\n%s", err, text)
+	}
+}
+
 func TestKernelsOfAnotherBuildKeepTheirFiles(t *testing.T) {
 	m := newModule(t)
 	m.write("doc.go", "package p\n")

@@ -25,10 +25,12 @@ type part struct {
 }
 
 func parts() (plain, tests, externalTests part) {
-	const prefix = source.GeneratedPrefix
-	return part{prefix + ".go", prefix + ".txt", "kernelProgram"},
-		part{prefix + "_test.go", prefix + "_test.txt", "testKernelProgram"},
-		part{prefix + "_x_test.go", prefix + "_x_test.txt", "testKernelProgram"}
+	named := func(goFile, program string) part {
+		return part{goFile, strings.TrimSuffix(goFile, ".go") + ".txt", program}
+	}
+	return named(source.Generated, "kernelProgram"),
+		named(source.GeneratedTests, "testKernelProgram"),
+		named(source.GeneratedExternalTests, "testKernelProgram")
 }
 
 func partOf(packageName string, test bool) part {

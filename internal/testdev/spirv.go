@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,7 +87,7 @@ func ValidateGenerated(t *testing.T, dir string) {
 	t.Helper()
 	kernels := map[devimage.Format]int{}
 	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if generated, _ := filepath.Match("gantry_gen*.txt", filepath.Base(path)); !generated || err != nil {
+		if !slices.Contains([]string{"gantry_gen.txt", "gantry_gen_test.txt", "gantry_gen_x_test.txt"}, filepath.Base(path)) || err != nil {
 			return err
 		}
 		data, err := os.ReadFile(path)

@@ -21,9 +21,16 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// GeneratedPrefix starts the names of the files that gantry gen writes. They
-// may be stale or damaged, so they are never read.
-const GeneratedPrefix = "gantry_gen"
+// The Go files that gantry gen writes. They may be stale or damaged, so they are never read.
+const (
+	Generated              = "gantry_gen.go"
+	GeneratedTests         = "gantry_gen_test.go"
+	GeneratedExternalTests = "gantry_gen_x_test.go"
+)
+
+func isGenerated(path string) bool {
+	return slices.Contains([]string{Generated, GeneratedTests, GeneratedExternalTests}, filepath.Base(path))
+}
 
 // A Set is some packages and all that they import.
 type Set struct {
@@ -37,6 +44,7 @@ type Set struct {
 }
 
 // Load lists the packages that match the patterns, as the go command does in dir.
+// It refuses a list of files, which would pass for the whole of their package.
 func Load(ctx context.Context, dir string, buildFlags []string, patterns ...string) (*Set, error) {
 	const mode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps |
 		packages.NeedModule | packages.NeedForTest
@@ -49,6 +57,10 @@ func Load(ctx context.Context, dir string, buildFlags []string, patterns ...stri
 		s.all[p.ID] = &Package{Path: p.PkgPath, Name: p.Name, Dir: p.Dir, Test: p.ForTest != "", set: s, listed: p}
 	}
 	for _, p := range listed {
+		if p.PkgPath == "command-line-arguments" {
+			return nil, fmt.Errorf("%s: gen takes packages, not files, since it writes one output for all of a package's kernels; "+
+				"name the directory, or nothing for the current one, as in //go:generate go tool gantry gen", strings.Join(patterns, " "))
+		}
 		if len(p.GoFiles) == 0 && len(p.Errors) > 0 {
 			return nil, errors.New(p.Errors[0].Msg)
 		}
@@ -83,9 +95,7 @@ type Package struct {
 }
 
 // Standard reports whether p is in the standard library.
-func (p *Package) Standard() bool {
-	return p.listed.Module == nil && p.Path != "command-line-arguments"
-}
+func (p *Package) Standard() bool { return p.listed.Module == nil }
 
 // Opaque reports whether p is known to be of no use to a kernel, so that its
 // function bodies are not worth the time to check.
@@ -102,7 +112,7 @@ func (p *Package) Opaque() bool {
 func (p *Package) Parse() {
 	p.parsed.Do(func() {
 		for _, name := range p.listed.GoFiles {
-			if strings.HasPrefix(filepath.Base(name), GeneratedPrefix) {
+			if isGenerated(name) {
 				continue
 			}
 			file, err := parser.ParseFile(p.set.Fset, name, nil, parser.ParseComments|parser.SkipObjectResolution)

@@ -59,17 +59,20 @@ func (s Stack) Site() string {
 		return ""
 	}
 	for _, f := range frames[1:] {
-		if !inGantry(f) && !strings.HasSuffix(f.File, generated) {
+		if !inGantry(f) && !isGenerated(f.File) {
 			return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
 		}
 	}
 	return ""
 }
 
-const (
-	gantry    = "github.com/gantry-go/gantry."
-	generated = "gantry_gen.go"
-)
+const gantry = "github.com/gantry-go/gantry."
+
+// isGenerated reports whether gantry gen writes launchers to a file of that name.
+func isGenerated(file string) bool {
+	name := path.Base(file)
+	return name == "gantry_gen.go" || name == "gantry_gen_test.go" || name == "gantry_gen_x_test.go"
+}
 
 // inGantry goes by the file, because a closure that was inlined into the program
 // bears the program's name.
