@@ -157,6 +157,10 @@ func (b *builder) atomic(name string, args []value) value {
 func (b *builder) kernelCall(fn *function, args []value) (results []value, ok bool) {
 	name, sig := fn.obj.Name(), fn.obj.Signature()
 	operation, isAtomic := strings.CutPrefix(name, "Atomic")
+	onThread := len(args) > 0 && isKernelType(args[0].typ, "Thread")
+	if onThread {
+		b.useThread(args[0])
+	}
 	switch {
 	case slices.Contains([]string{"Global", "Size", "Local", "Group", "GroupSize", "Groups"}, name):
 		dim := value{typ: sig.Results().At(0).Type()}
@@ -166,7 +170,7 @@ func (b *builder) kernelCall(fn *function, args []value) (results []value, ok bo
 		return []value{dim}, true
 	case isAtomic:
 		return []value{b.atomic(operation, args)}, true
-	case len(args) > 0 && isKernelType(args[0].typ, "Thread"):
+	case onThread:
 		return b.groupOperation(fn, args[1:]), true
 	}
 	return nil, false

@@ -3,6 +3,7 @@ package front
 import (
 	"fmt"
 	"go/ast"
+	"go/scanner"
 	"go/token"
 	"go/types"
 	"path"
@@ -45,6 +46,9 @@ type builder struct {
 	lives   map[*ir.Memory]life
 	shared  []*ir.Memory
 	leading bool // only declarations and assignments have come so far
+
+	zeroesThread bool                     // a zero value has held a Thread
+	threadUses   map[int64]*scanner.Error // by the site of each check; nil unless Threads are marked
 }
 
 // A frame is one inlined call.
@@ -75,16 +79,25 @@ func (t *Translator) Translate(d Decl) (k *Kernel, err error) {
 			panic(r)
 		}
 	}()
+	b := &builder{Translator: t}
+	if b.translate(d); b.zeroesThread {
+		return t.guardThreads(d, b.k), nil
+	}
+	return b.k, nil
+}
+
+// translate builds b.k.
+func (b *builder) translate(d Decl) {
 	name := d.Func.Name
-	b := &builder{Translator: t, decl: d, lives: map[*ir.Memory]life{}, frame: &frame{pkg: t.root}}
+	b.decl, b.lives, b.frame = d, map[*ir.Memory]life{}, &frame{pkg: b.root}
 	b.move(name.Pos())
-	b.requireTyped(t.root, d.Func)
-	fn, _ := t.root.Info.Defs[name].(*types.Func)
+	b.requireTyped(b.root, d.Func)
+	fn, _ := b.root.Info.Defs[name].(*types.Func)
 	b.checkSignature(fn)
 	b.k = &Kernel{Kernel: &ir.Kernel{Name: name.Name, Pos: *b.Pos, Group: d.Group}, Func: fn, Exact: true}
 
 	body := b.Nested(func() {
-		args := []value{{typ: fn.Signature().Params().At(0).Type()}}
+		args := []value{b.launchThread(fn.Signature().Params().At(0).Type())}
 		for v := range fn.Signature().Params().Variables() {
 			if v != fn.Signature().Params().At(0) {
 				args = append(args, b.parameter(v))
@@ -99,7 +112,6 @@ func (t *Translator) Translate(d Decl) (k *Kernel, err error) {
 	b.zeroShared()
 	b.k.Body = append(b.List, body...)
 	b.checkLifetimes()
-	return b.k, nil
 }
 
 func (b *builder) checkSignature(fn *types.Func) {
@@ -173,7 +185,10 @@ func (b *builder) move(pos token.Pos) {
 
 // refuse ends the translation. The message says what is wrong and, after a
 // semicolon, what to write instead.
-func (b *builder) refuse(format string, args ...any) {
+func (b *builder) refuse(format string, args ...any) { panic(refusal{b.objection(format, args...)}) }
+
+// objection returns the error with which refuse would end the translation here.
+func (b *builder) objection(format string, args ...any) *scanner.Error {
 	msg, entered := fmt.Sprintf(format, args...), ""
 	for f := b.frame; isLibrary(f.pkg); f = f.caller {
 		entered = f.name
@@ -183,7 +198,7 @@ func (b *builder) refuse(format string, args ...any) {
 	} else if d := b.decl.Func; b.at < d.Pos() || b.at >= d.End() {
 		msg += " (reached from kernel " + d.Name.Name + ")"
 	}
-	panic(refusal{b.errorAt(b.at, "%s", msg)})
+	return b.errorAt(b.at, "%s", msg)
 }
 
 // requireTyped refuses a declaration that has a type error.
@@ -223,7 +238,7 @@ func isBroken(info *types.Info, id *ast.Ident) bool {
 func (b *builder) refuseBroken() {
 	for _, p := range slices.Backward(b.packages) {
 		for _, e := range p.TypeErrors {
-			if !e.Soft && !p.Opaque() && enclosingFunc(p, e.Pos) == nil {
+			if !e.Soft && !p.Opaque() && !p.Standard() && enclosingFunc(p, e.Pos) == nil {
 				panic(refusal{b.errorAt(e.Pos, "%s", e.Msg)})
 			}
 		}

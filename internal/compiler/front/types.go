@@ -19,7 +19,8 @@ type shape struct {
 	big    bool
 	leaves []leaf
 
-	local bool // it holds a pointer, a slice or a Thread, which mean nothing to another item
+	local  bool // it holds a pointer, a slice or a Thread, which mean nothing to another item
+	thread bool // it holds a Thread
 }
 
 // A leaf is one scalar of a value.
@@ -87,12 +88,14 @@ func (b *builder) shape(t types.Type) *shape {
 			b.refuse("%s is too large for a kernel; use a slice parameter", b.name(t))
 		}
 		n := int(u.Len())
-		s = &shape{size: n * e.size, align: e.align, count: n * e.count, local: e.local}
+		s = &shape{size: n * e.size, align: e.align, count: n * e.count, local: e.local, thread: e.thread}
 		if s.big = s.count > maxLeaves; !s.big {
 			s.leaves = b.flatten(t, s)
 		}
 	case *types.Struct:
-		if s.local = isKernelType(t, "Thread"); !s.local {
+		if b.isThread(t) {
+			s = b.threadShape()
+		} else {
 			b.structShape(t, s)
 		}
 	case *types.Signature:
@@ -149,7 +152,7 @@ func (b *builder) structShape(t types.Type, s *shape) {
 		s.size = (s.size + f.align - 1) &^ (f.align - 1)
 		s.offsets = append(s.offsets, s.size)
 		s.size, s.align, s.count = s.size+f.size, max(s.align, f.align), s.count+f.count
-		s.big, s.local = s.big || f.big, s.local || f.local
+		s.big, s.local, s.thread = s.big || f.big, s.local || f.local, s.thread || f.thread
 	}
 	s.size = (s.size + s.align - 1) &^ (s.align - 1)
 	if sizes := source.Sizes(); !s.local {

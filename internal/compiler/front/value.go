@@ -89,8 +89,10 @@ func (b *builder) field(p place, i int) place {
 	return b.inside(p, p.typ.Underlying().(*types.Struct).Field(i).Type(), i64(b.shape(p.typ).offsets[i]))
 }
 
+const nilDereference = "invalid memory address or nil pointer dereference"
+
 func (b *builder) deref(pointer value) place {
-	b.check(b.Op(ir.OpNe, pointer.x(), ir.ConstRef(nil)), "invalid memory address or nil pointer dereference")
+	b.check(b.Op(ir.OpNe, pointer.x(), ir.ConstRef(nil)), nilDereference)
 	return pointer.target()
 }
 
@@ -130,6 +132,7 @@ func (b *builder) write(p place, l leaf, x *ir.Instr) {
 
 func (b *builder) zero(t types.Type) value {
 	v := value{typ: t}
+	b.zeroesThread = b.zeroesThread || b.shape(t).thread
 	for _, l := range b.shape(t).leaves {
 		v.parts = append(v.parts, ir.Zero(l.t))
 	}
