@@ -149,7 +149,8 @@ func (b *builder) requireBody(fn *function) {
 		return
 	}
 	if _, decl := b.declaration(fn.obj); decl == nil {
-		b.refuse("a kernel cannot call %s, which needs Go's runtime; do that on the host, and use slices for what goes in and out", fn.obj.FullName())
+		b.refuse("a kernel cannot call %s: gen compiles nothing of package %s, which relies on Go's runtime or the operating system; "+
+			"do that on the host, and use slices for what goes in and out", fn.obj.FullName(), fn.obj.Pkg().Path())
 	}
 }
 
@@ -212,7 +213,14 @@ func (b *builder) enter(f *frame, fn *function) *types.Signature {
 	pkg, node := b.declaration(fn.obj)
 	decl, sig := node.(*ast.FuncDecl), fn.obj.Signature()
 	f.pkg, f.body, f.name = pkg, decl.Body, fn.obj.Pkg().Name()+"."+fn.obj.Name()
-	if decl.Body == nil {
+	if sig.Recv() != nil && pkg.Standard() {
+		f.name = fn.obj.FullName()
+	}
+	switch {
+	case decl.Body != nil:
+	case pkg.Standard():
+		b.refuse("a kernel cannot call %s, which is in assembly or in Go's runtime; write a version in Go, or do that on the host", f.name)
+	default:
 		b.refuse("a kernel cannot call %s, which is not written in Go; write a version in Go", f.name)
 	}
 	b.requireTyped(pkg, decl)

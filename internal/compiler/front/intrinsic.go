@@ -16,7 +16,11 @@ func (b *builder) intrinsic(fn *function, args []value) (results []value, ok boo
 	switch path := fn.obj.Pkg().Path(); {
 	case path == kernelPath:
 		return b.kernelCall(fn, args)
+	case path == "crypto/internal/constanttime" && name == "boolToUint8": // its body only panics
+		x = b.Op(ir.OpSelect, args[0].x(), i32(1), i32(0))
 	case sig.Recv() != nil || !fn.obj.Exported():
+	case path == "bytes" && name == "Equal": // its body compares strings
+		return b.call(&function{obj: b.support("EqualBytes")}, args), true
 	case path == "math":
 		if x = b.floatOp(name, args); x == nil {
 			if own := b.function(mathsPath, name+"64"); own != nil && types.Identical(own.Type(), sig) {

@@ -52,7 +52,7 @@ func (b *builder) watch(v *types.Var) {
 // mayImport applies the go command's rule for internal packages.
 func mayImport(importer, path string) bool {
 	i := strings.LastIndex(path+"/", "/internal/")
-	return i < 0 || importer == "command-line-arguments" || strings.HasPrefix(strings.TrimSuffix(importer, "_test")+"/", path[:i+1])
+	return i < 0 || strings.HasPrefix(strings.TrimSuffix(importer, "_test")+"/", path[:i+1])
 }
 
 func (b *builder) tableMemory(v *types.Var) *ir.Memory {
@@ -62,6 +62,8 @@ func (b *builder) tableMemory(v *types.Var) *ir.Memory {
 	switch {
 	case s.local || !ok:
 		b.refuse("a kernel cannot read the package-level variable %s; make it an array of constants, as in [...]T{...}, or pass it as a parameter", v.Name())
+	case pkg.Standard() && len(spec.Values) == 0 && s.size > 0: // assembly or the runtime may set it unseen
+		b.refuse("the package-level variable %s gets its value at run time; pass it as a parameter", v.Name())
 	case s.size > maxTableSize:
 		b.refuse("the table %s takes %d bytes, and a table may take %d; pass it in a slice", v.Name(), s.size, maxTableSize)
 	}
@@ -139,7 +141,7 @@ func rootOf(info *types.Info, e ast.Expr) *types.Var {
 // sight may change, since devices would go on with the first value.
 func (t *Translator) CheckTables() (errs scanner.ErrorList) {
 	for _, p := range t.packages {
-		if p.Info == nil || isLibrary(p) {
+		if p.Info == nil || isLibrary(p) && (!p.Standard() || !t.readsTableOf(p)) {
 			continue
 		}
 		for _, file := range p.Files {
@@ -159,6 +161,15 @@ func (t *Translator) CheckTables() (errs scanner.ErrorList) {
 		}
 	}
 	return errs
+}
+
+func (t *Translator) readsTableOf(p *source.Package) bool {
+	for v := range t.tables {
+		if v.Pkg() == p.Types {
+			return true
+		}
+	}
+	return false
 }
 
 // staysInKernel reports whether an address taken at pos is used only by kernel

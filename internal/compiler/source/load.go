@@ -97,15 +97,19 @@ type Package struct {
 // Standard reports whether p is in the standard library.
 func (p *Package) Standard() bool { return p.listed.Module == nil }
 
-// Opaque reports whether p is known to be of no use to a kernel, so that its
-// function bodies are not worth the time to check.
+// Opaque reports whether p works through Go's runtime or the operating system,
+// so that its function bodies are not checked. Some of them are not even what
+// runs: Go's compiler and linker replace them.
 func (p *Package) Opaque() bool {
-	if !p.Standard() {
-		return strings.HasPrefix(p.Path, "golang.org/x/sys/") || strings.HasPrefix(p.Path, "github.com/ebitengine/purego")
+	trees := []string{"golang.org/x/sys", "github.com/ebitengine/purego"}
+	if p.Standard() {
+		trees = []string{
+			"fmt", "log", "net", "os", "plugin", "reflect", "runtime", "syscall", "testing",
+			"internal/abi", "internal/cpu", "internal/poll", "internal/reflectlite", "internal/runtime", "internal/syscall",
+			"vendor/golang.org/x/sys",
+		}
 	}
-	first, _, _ := strings.Cut(p.Path, "/")
-	return !slices.Contains([]string{"cmp", "hash", "image", "math", "slices", "sort", "unicode"}, first) &&
-		!slices.Contains([]string{"encoding/binary", "internal/byteorder", "sync/atomic"}, p.Path)
+	return slices.ContainsFunc(trees, func(tree string) bool { return strings.HasPrefix(p.Path+"/", tree+"/") })
 }
 
 // Parse reads p's files.

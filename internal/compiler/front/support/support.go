@@ -46,3 +46,16 @@ func sign(x float64) float64 {
 	}
 	return 1
 }
+
+// EqualBytes is bytes.Equal.
+func EqualBytes(a, b []byte) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i := range a {
+		if a[i] != b[i] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,4 @@
+// Package library tests kernels that call the standard library.
+package library
+
+//go:generate go run ../../../../cmd/gantry gen
