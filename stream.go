@@ -76,8 +76,8 @@ func (st *streamState) reportUnseenFault() {
 	if ask == nil {
 		return
 	}
-	if fault, ok := errors.AsType[*FaultError](contain(func() error { return ask(st.line.stream) })); ok {
-		st.ctx.report(fmt.Errorf("nothing waited for a stream on which %w", fault))
+	if fault := contain(func() error { return ask(st.line.stream) }); fault != nil {
+		st.ctx.report(fmt.Errorf("a stream was closed with no wait after this: %w", fault))
 	}
 }
 
