@@ -52,7 +52,7 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 		if err != nil {
 			return err
 		}
-		p.claim.loose = append(p.claim.loose, &kernel.module.object)
+		p.loose = append(p.loose, &kernel.module.object)
 		p.setKernel(kernel)
 		h.mu.Lock()
 	}
@@ -82,7 +82,7 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 // queueLaunch notes the work's place even if the driver fails or panics, because
 // it may have queued a part.
 func (st *streamState) queueLaunch(p *plan) error {
-	defer func() { p.claim.at = st.line.stamp() }()
+	defer func() { p.at = st.line.stamp() }()
 	return st.ctx.table.Launch(st.line.stream, &p.launch)
 }
 
