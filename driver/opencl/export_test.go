@@ -10,8 +10,16 @@ import (
 // This file serves the tests in package opencl_test, which use the public API.
 
 // Direct returns a call of the platform that an object of cl_khr_icd 1 belongs
-// to, for a test to act as the program's C code.
+// to, for a test to act as the program's C code. Where the system's loader is the
+// only way in, it is the loader's call.
 func Direct(object uintptr, name string) dl.Func {
+	if loader := thisSystem().loader; loader != "" {
+		lib, err := dl.Open(loader)
+		if err != nil {
+			panic(err)
+		}
+		return lib.Func(name)
+	}
 	for _, e := range new(api).entries() {
 		if e.name == name {
 			return dl.Func(slot(dispatchTable(object), e.slot))

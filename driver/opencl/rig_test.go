@@ -1,6 +1,7 @@
 package opencl_test
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -56,16 +57,19 @@ func onFake(t testing.TB, c fakeicd.Config) (*fakeicd.ICD, *gantry.Stream) {
 	return icd, streamOn(t, open(t, fakeicd.Settings(icd)), "")
 }
 
-// eachOther runs f on the machine's devices that the tests do not name: its GPUs.
+// eachOther runs f on the machine's devices that the tests do not name: its GPUs,
+// and all of them where the tests cannot pick a vendor, which is off Linux.
 func eachOther(t *testing.T, f func(t *testing.T, selector string)) {
 	t.Helper()
 	infos, _ := open(t).Devices()
 	if len(infos) == 0 {
 		testenv.Missing(t, testenv.OpenCL, "no device")
 	}
-	infos = slices.DeleteFunc(infos, func(info gantry.DeviceInfo) bool {
-		return testdev.Is(info, testenv.PoCL) || testdev.Is(info, testenv.Rusticl) || strings.Contains(info.Name, "Oclgrind")
-	})
+	if runtime.GOOS == "linux" {
+		infos = slices.DeleteFunc(infos, func(info gantry.DeviceInfo) bool {
+			return testdev.Is(info, testenv.PoCL) || testdev.Is(info, testenv.Rusticl) || strings.Contains(info.Name, "Oclgrind")
+		})
+	}
 	if len(infos) == 0 {
 		t.Skip("every OpenCL device here is tested by name")
 	}
