@@ -3,6 +3,7 @@
 package libopencl
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -72,12 +73,14 @@ func TestClpeakRuns(t *testing.T) {
 }
 
 func TestCLBlastsTestsPass(t *testing.T) {
-	env, routines := onPoCL(t), []string{"xnrm2"}
+	env, programs := onPoCL(t), []string{testenv.Program(t, testenv.CLApps, "clblast_test_xnrm2")}
 	if long() {
-		routines = []string{"xaxpy", "xdot", "xnrm2", "xgemv", "xger", "xgemm"}
+		var err error
+		programs, err = filepath.Glob(filepath.Join(filepath.Dir(programs[0]), "clblast_test_x*"))
+		check(t, err)
 	}
-	for _, routine := range routines {
-		out := onOurs(t, env, testenv.Program(t, testenv.CLApps, "clblast_test_"+routine), "-q")
+	for _, program := range programs {
+		out := onOurs(t, env, program, "-q")
 		if !regexp.MustCompile(`[1-9]\d* test\(s\) passed`).MatchString(out) || regexp.MustCompile(`[1-9]\d* test\(s\) failed`).MatchString(out) {
 			t.Error(out)
 		}
