@@ -79,6 +79,9 @@ func (d *Device) ImportStream(h uintptr, own Ownership) (s *Stream, err error) {
 		}
 		s = d.newStream(handle)
 		s.state.line.strangers.Add(1)
+		if own.mode == driver.Transfer {
+			s.state.line.stamp() // the work on it so far must end before it is destroyed
+		}
 		s.handOut()
 		return &s.state.object, nil
 	})

@@ -314,6 +314,18 @@ func TestAnImportedStreamIsWaitedForWithItsOwnersWork(t *testing.T) {
 	})
 }
 
+func TestATransferredStreamOutlivesTheWorkThatCameWithIt(t *testing.T) {
+	eachFlavour(t, func(f *fixture) {
+		h := f.fake.NewNative(fakedriver.Stream, f.native())
+		f.fake.Stall(h)
+		f.close(made[*gantry.Stream](f.T)(f.dev.ImportStream(h, gantry.Transfer())))
+		pause()
+		equal(f.T, "references", f.fake.Refs(h), 1)
+		f.fake.Resume()
+		eventually(f.T, "the stream to go", func() bool { return f.fake.Refs(h) == 0 })
+	})
+}
+
 // Its owner may never let it be reached.
 func TestAnImportedEventHoldsUpItsWaitersButNotClose(t *testing.T) {
 	owner := plain(t)

@@ -124,7 +124,7 @@ func (st *streamState) waitSlot(ctx context.Context, class int) error {
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(longestNap):
+		case <-time.After(4 * timerStep):
 		}
 	}
 	return nil

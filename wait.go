@@ -16,7 +16,7 @@ const (
 	// After that it sleeps for 1/napShare of the time that it has waited, so it
 	// is late by no more than that share, and by at most longestNap.
 	napShare   = 32
-	longestNap = 4 * time.Millisecond
+	longestNap = 12 * time.Millisecond
 
 	// Naps shorter than timerStep need a thread each, and mostNappers may have one.
 	timerStep   = time.Millisecond
