@@ -317,8 +317,9 @@ func TestAnImportedStreamIsWaitedForWithItsOwnersWork(t *testing.T) {
 func TestATransferredStreamOutlivesTheWorkThatCameWithIt(t *testing.T) {
 	eachFlavour(t, func(f *fixture) {
 		h := f.fake.NewNative(fakedriver.Stream, f.native())
-		f.fake.Stall(h)
-		f.close(made[*gantry.Stream](f.T)(f.dev.ImportStream(h, gantry.Transfer())))
+		s := made[*gantry.Stream](f.T)(f.dev.ImportStream(h, gantry.Transfer()))
+		f.fake.Stall(h) // the fake runs work only on a stream that it has seen imported
+		f.close(s)
 		pause()
 		equal(f.T, "references", f.fake.Refs(h), 1)
 		f.fake.Resume()
