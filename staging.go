@@ -18,7 +18,7 @@ var chunkClasses = [...]struct {
 	upTo      int // the largest transfer that uses this class
 }{
 	{size: 16 << 10, perStream: 64, upTo: 16 << 10},
-	{size: 512 << 10, perStream: 16, upTo: 8 << 20},
+	{size: 1 << 20, perStream: 8, upTo: 8 << 20},
 	{size: 4 << 20, perStream: 12},
 }
 
