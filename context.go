@@ -35,9 +35,7 @@ type deviceContext struct {
 	callbacks  atomic.Int32   // functions of the program's that are running
 	background worklist.List
 	anchors    sync.Pool
-
-	mu       sync.Mutex // guards failures
-	failures []error
+	failures   failures
 }
 
 // shareContext returns the device's context with one more handle counted, and
@@ -160,19 +158,5 @@ func (c *deviceContext) report(err error) {
 		return
 	}
 	c.rt.env.Logger.Error("gantry: clean-up failed", "device", c.info.Selector, "error", err)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	// A lost device fails every call in the same way, so a few tell it all.
-	const most = 4
-	if len(c.failures) < most {
-		c.failures = append(c.failures, err)
-	}
-}
-
-func (c *deviceContext) takeFailures() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	err := errors.Join(c.failures...)
-	c.failures = nil
-	return err
+	c.failures.add(err)
 }

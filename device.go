@@ -2,6 +2,7 @@ package gantry
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 )
@@ -12,6 +13,7 @@ type Device struct {
 	ctx     *deviceContext
 	calls   *gate
 	objects sync.WaitGroup // those that Close waits for
+	faults  failures       // on its streams, that no wait has returned
 
 	mu      sync.Mutex // guards the fields below, and the links in each object
 	newest  *object    // the last of the objects that the program has not closed
@@ -120,7 +122,7 @@ func (d *Device) tearDown() error {
 	c.rt.mu.Lock()
 	c.rt.devices = slices.DeleteFunc(c.rt.devices, func(other *Device) bool { return other == d })
 	c.rt.mu.Unlock()
-	return c.takeFailures()
+	return errors.Join(d.faults.take(), c.failures.take())
 }
 
 // drainStreams waits for the work on all the handle's streams, closed ones too.

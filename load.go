@@ -61,7 +61,7 @@ func (c *deviceContext) load(p *Program) error {
 			return !slices.Contains(have, k.Name)
 		})
 	}
-	failures := map[int]error{}
+	rejections := map[int]error{}
 	for _, image := range order {
 		if !adds(image) {
 			continue
@@ -72,7 +72,7 @@ func (c *deviceContext) load(p *Program) error {
 			loaded, have = true, append(have, m.kernels...)
 			m.release()
 		case rejected(err):
-			failures[image] = err
+			rejections[image] = err
 		default:
 			return err
 		}
@@ -81,7 +81,7 @@ func (c *deviceContext) load(p *Program) error {
 	var errs []error
 	for _, image := range order {
 		if adds(image) {
-			errs = append(errs, failures[image])
+			errs = append(errs, rejections[image])
 		}
 	}
 	return errors.Join(errs...)

@@ -64,20 +64,21 @@ func (d *Device) newStream(h driver.Stream) *Stream {
 		if h == 0 {
 			return nil
 		}
-		st.reportUnseenFault()
+		d.keepUnseenFault(h)
 		return d.ctx.table.DestroyStream(h)
 	}))
 	return &Stream{device: d, calls: d.calls, state: st}
 }
 
-// reportUnseenFault hands the device's Close a fault that no wait has returned.
-func (st *streamState) reportUnseenFault() {
-	ask := st.ctx.table.Fault
-	if ask == nil {
+// keepUnseenFault hands d's Close a fault that no wait on the stream has returned.
+func (d *Device) keepUnseenFault(h driver.Stream) {
+	c := d.ctx
+	if c.table.Fault == nil {
 		return
 	}
-	if fault := contain(func() error { return ask(st.line.stream) }); fault != nil {
-		st.ctx.report(fmt.Errorf("a stream was closed with no wait after this: %w", fault))
+	if fault := contain(func() error { return c.table.Fault(h) }); fault != nil {
+		c.rt.env.Logger.Error("gantry: nothing waited for a fault", "device", c.info.Selector, "error", fault)
+		d.faults.add(fmt.Errorf("a stream was closed with no wait after this: %w", fault))
 	}
 }
 

@@ -222,6 +222,9 @@ func TestAFaultThatNothingWaitedForComesFromClose(t *testing.T) {
 			must(t, other.launch("fault"))
 			must(t, f.s.After(other.mark()))
 			f.sync()
+			f.close(other.s)
+			f.becomes(fakedriver.Stream, 1)
+			must(t, f.device(fake.Name()).dev.Close()) // it is not another handle's
 			err := f.dev.Close()
 			if fault, ok := errors.AsType[*gantry.FaultError](err); !ok || fault.Kernel != "fault" {
 				t.Errorf("Close gave %v, want the fault", err)
