@@ -35,7 +35,7 @@ func dotProducts(name string) []*ir.Instr {
 // helperFor names the helper that an instruction is a call of, if any.
 func (m *module) helperFor(in *ir.Instr) string {
 	switch op := in.Op; {
-	case (op == ir.OpFDiv || op == ir.OpSqrt) && in.Type == ir.F32:
+	case (op == ir.OpFDiv || op == ir.OpSqrt || op == ir.OpFAbs) && in.Type == ir.F32:
 		return op.String()
 	case op == ir.OpFToF && in.Type == ir.F16:
 		return "half_from"

@@ -61,6 +61,9 @@ func (e *entry) value(in *ir.Instr) string {
 	if isWideProduct(in) {
 		return e.def(t, "mul.wide.s32", e.operand(unextended(in.Args[0])), e.operand(unextended(in.Args[1])))
 	}
+	if in.Op == ir.OpFAbs && t == ir.F32 { // ptxas takes abs.f32 of a NaN for a number that is at least 0
+		return e.def(t, "and.b32", args[0], "0x7fffffff")
+	}
 	if name, ok := simple[in.Op]; ok {
 		return e.def(t, strings.ReplaceAll(strings.ReplaceAll(name, "#", width(in.Args[0].Type)), "$", width(t)), args...)
 	}
