@@ -12,7 +12,6 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/compiler/jit"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu"
-	"github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/native"
 	"github.com/gantry-go/gantry/internal/work"
 )
@@ -21,9 +20,6 @@ const (
 	codeSetting = "GANTRY_HOST_CODE"
 	scalar      = "scalar" // the code with one item in a gang
 )
-
-// avx512ByDefault is off until that code has run as much on hardware as docs/host.md asks for.
-const avx512ByDefault = false
 
 // An engine is how an instance runs the kernels that have IR.
 type engine struct {
@@ -57,7 +53,6 @@ func newEngine(env driver.Env) (*engine, error) {
 	case len(e.options.Machines) == 0:
 		e.off = native.ErrNoMachine
 	default:
-		e.options.Machines = slices.DeleteFunc(e.options.Machines, func(m *mach.Machine) bool { return m.Name == "avx512" && !avx512ByDefault })
 		e.off = toolInUse()
 	}
 	if e.off == nil {

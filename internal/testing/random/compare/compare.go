@@ -96,7 +96,7 @@ func Main(packages ...[]Case) {
 func withHostCode(name string) (string, bool) {
 	value, ok := os.LookupEnv(name)
 	if all := native.Machines(); name == "GANTRY_HOST_CODE" && !ok && len(all) > 0 {
-		return all[len(all)-1].Name, true
+		return all[0].Name, true
 	}
 	return value, ok
 }
