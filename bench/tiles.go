@@ -117,7 +117,7 @@ func tileJobs() (jobs []job, odd int) {
 	return jobs, len(sizes)
 }
 
-var tileVariants = flag.String("variants", "GANTRY_WGMMA=0,GANTRY_WGMMA=1,GANTRY_WGMMA=1 GANTRY_TILE_STAGES=3,GANTRY_WGMMA=1 GANTRY_TILE_STAGES=2",
+var tileVariants = flag.String("variants", "GANTRY_WGMMA=0,GANTRY_WGMMA=1",
 	"the `settings` under which the group tiles runs on CUDA, with commas between the sets")
 
 func benchTiles(s *session) error {

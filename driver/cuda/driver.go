@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -50,11 +49,13 @@ type instance struct {
 	stacks    native.Pool[stack]
 }
 
-// switchedOn reads a setting that is off unless it is 1.
-func switchedOn(env driver.Env, setting string) (bool, error) {
+// switchedOn reads a setting that is 0 or 1.
+func switchedOn(env driver.Env, setting string, byDefault bool) (bool, error) {
 	set, _ := env.Lookup(setting)
 	switch word := strings.TrimSpace(set); word {
-	case "", "0", "1":
+	case "":
+		return byDefault, nil
+	case "0", "1":
 		return word == "1", nil
 	}
 	return false, fmt.Errorf("%s is %q; it can be 0 or 1", setting, set)
@@ -65,18 +66,13 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	overlap, err := switchedOn(env, "GANTRY_OVERLAP")
+	overlap, err := switchedOn(env, "GANTRY_OVERLAP", false)
 	if err != nil {
 		return nil, err
 	}
-	wgmma, err := switchedOn(env, "GANTRY_WGMMA")
+	wgmma, err := switchedOn(env, "GANTRY_WGMMA", true)
 	if err != nil {
 		return nil, err
-	}
-	set, _ := env.Lookup("GANTRY_TILE_STAGES")
-	stages, err := strconv.Atoi(cmp.Or(strings.TrimSpace(set), "0"))
-	if err != nil || stages < 0 || stages > goabi.MaxStages {
-		return nil, fmt.Errorf("GANTRY_TILE_STAGES is %q; it can be from 0 to %d", set, goabi.MaxStages)
 	}
 	lib, found, err := search().Open(env)
 	if err != nil {
@@ -91,7 +87,6 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 	}
 	devices := make([]driver.DeviceInfo, len(in.gpus))
 	for i, g := range in.gpus {
-		g.info.Traits = uint32(goabi.Traits(g.info.Traits).WithStages(stages))
 		if wgmma {
 			g.info.Traits |= uint32(goabi.Warpgroups)
 		}

@@ -54,15 +54,14 @@ func TestFailedStartSaysWhatToDo(t *testing.T) {
 	}
 }
 
-func TestOnlyItsSettingGivesHopperWgmma(t *testing.T) {
+func TestHopperHasWgmmaUnlessItIsTurnedOff(t *testing.T) {
 	m := newFake(t)
-	m.refused(errOf(cuda.New().Start(env("GANTRY_TILE_STAGES=8"))), nil, "GANTRY_TILE_STAGES", "0 to 7")
 	m.refused(errOf(cuda.New().Start(env("GANTRY_WGMMA=yes"))), nil, "GANTRY_WGMMA", "0 or 1")
 	for _, c := range []struct {
 		setting             string
 		version, capability int
 		want                bool
-	}{{"", 13000, 90, false}, {"0", 13000, 90, false}, {"1", 13000, 90, true}, {"1", 11080, 90, false}, {"1", 13000, 100, false}} {
+	}{{"", 13000, 90, true}, {"0", 13000, 90, false}, {"1", 13000, 90, true}, {"1", 11080, 90, false}, {"1", 13000, 100, false}} {
 		m.fake.Set(fakecuda.Version, c.version)
 		m.fake.Set(fakecuda.Capability, c.capability)
 		m.settings = append(m.settings, "GANTRY_WGMMA="+c.setting)

@@ -22,7 +22,7 @@ const (
 
 // gathering returns nil if launches are not to be gathered.
 func (f factory) gathering(env driver.Env) (*culike.Gathering, error) {
-	on, err := switchedOn(env, gatherSetting)
+	on, err := switchedOn(env, gatherSetting, false)
 	if set, _ := env.Lookup(gatherSetting); strings.TrimSpace(set) == "" {
 		blocking, _ := env.Lookup("CUDA_LAUNCH_BLOCKING") // whoever sets it looks for the launch that fails
 		on = gatherByDefault && blocking != "1"

@@ -47,14 +47,5 @@ const (
 	Warpgroups
 )
 
-// MaxStages is the most that WithStages takes.
-const MaxStages = 7
-
-// WithStages is for a CUDA device. It asks for that many stages in each pipeline of tiles.
-func (t Traits) WithStages(n int) Traits { return t | Traits(n)<<29 }
-
-// Stages returns that number, or 0.
-func (t Traits) Stages() int { return int(t >> 29) }
-
 // Has reports whether t has a trait that ends in 32, or its twin if size is 8.
 func (t Traits) Has(trait Traits, size int) bool { return t&(trait<<(size/8)) != 0 }

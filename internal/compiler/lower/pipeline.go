@@ -52,7 +52,7 @@ func (x *tiler) pipeline() {
 
 // findPipelines returns the loops that can be pipelines, if they all have room.
 func (x *tiler) findPipelines() (all []*pipeline) {
-	if !x.Tensor || x.Stages == 1 || len(Sized(x.k)) > 0 || ir.Contains(x.k.Body, func(in *ir.Instr) bool { return in.Op.IsAccess() && in.Mem == nil }) {
+	if !x.Tensor || len(Sized(x.k)) > 0 || ir.Contains(x.k.Body, func(in *ir.Instr) bool { return in.Op.IsAccess() && in.Mem == nil }) {
 		return nil
 	}
 	uniform := analysis.FindUniformity(x.k)
@@ -77,10 +77,7 @@ func (x *tiler) findPipelines() (all []*pipeline) {
 	groups := min(max(1<<16/(x.k.Items()*registers), 1), 3)
 	room := func(groups int) int { return (x.Room+1024)/groups - 1024 - others - swizzle }
 	for _, p := range all {
-		if p.stages = x.Stages; p.stages == 0 {
-			p.stages = min(max(room(groups)/p.bytes, 3), 4)
-		}
-		if p.stages = min(p.stages, room(1)/p.bytes); p.stages < 2 {
+		if p.stages = min(max(room(groups)/p.bytes, 3), 4, room(1)/p.bytes); p.stages < 2 {
 			return nil
 		}
 		p.overlap = p.overlap && p.sure && p.stages > 2

@@ -18,7 +18,6 @@ type TileOptions struct {
 
 	Warpgroups bool // and of wgmma.go
 	Room       int  // the bytes that a group may share, where it has those
-	Stages     int  // of each pipeline, or 0 to have them chosen
 
 	Matrices goabi.Matrices // for cooperative.go
 }

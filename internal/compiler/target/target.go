@@ -33,8 +33,8 @@ type Target struct {
 	// Matrices are the cooperative matrices whose OpMachines Emit takes.
 	Matrices goabi.Matrices
 
-	// Room is the bytes that a group may share, and Stages those of a pipeline of tiles, or 0 for any. Both go with Tensor.
-	Room, Stages int
+	// Room is the bytes that a group may share. It goes with Tensor.
+	Room int
 
 	// Shared has the sizes of the memories that the launch sizes.
 	Shared []int

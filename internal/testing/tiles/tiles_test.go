@@ -16,7 +16,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/archive"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
-	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/compiler/target"
 	"github.com/gantry-go/gantry/internal/testing/expect"
 	"github.com/gantry-go/gantry/internal/testing/testdev"
 	"github.com/gantry-go/gantry/internal/testing/testenv"
@@ -170,9 +170,7 @@ func TestWarpgroupsMultiplyAsALoopDoes(t *testing.T) {
 		testLauncher(r, tall{}, kernel.ToFloat16, 8, launchInOneWarpgroup[kernel.Float16, tall], size{64, 16, 40, 8, 0})
 	}
 	t.Run("sm_90a", func(t *testing.T) { on(t, testdev.Simulator(t, "sm_90a")) })
-	t.Run("cuda", func(t *testing.T) {
-		on(t, testdev.Open(t, testenv.CUDA, gantry.WithEnv(testenv.Settings("GANTRY_WGMMA=1"))))
-	})
+	t.Run("cuda", func(t *testing.T) { on(t, testdev.Open(t, testenv.CUDA)) })
 }
 
 func TestPipelinesMultiplyAsALoopDoes(t *testing.T) {
@@ -199,9 +197,9 @@ func TestPipelinesMultiplyAsALoopDoes(t *testing.T) {
 	}
 	on("sm_80", func(t *testing.T) *gantry.Device { return testdev.Simulator(t, "sm_80") }, all)
 	on("sm_90a", func(t *testing.T) *gantry.Device { return testdev.Simulator(t, "sm_90a") }, halves)
-	for _, settings := range []string{"GANTRY_WGMMA=0", "GANTRY_WGMMA=1", "GANTRY_WGMMA=1 GANTRY_TILE_STAGES=2", "GANTRY_WGMMA=1 GANTRY_TILE_STAGES=3"} {
+	for _, settings := range []string{"GANTRY_WGMMA=0", "GANTRY_WGMMA=1"} {
 		on("cuda "+settings, func(t *testing.T) *gantry.Device {
-			return testdev.Open(t, testenv.CUDA, gantry.WithEnv(testenv.Settings(strings.Fields(settings)...)))
+			return testdev.Open(t, testenv.CUDA, gantry.WithEnv(testenv.Settings(settings)))
 		}, all)
 	}
 }
@@ -268,8 +266,12 @@ func TestAnyNumberOfStagesGivesTheHostsResult(t *testing.T) {
 	for _, c := range []struct {
 		arch, wait string
 		stages     int
-	}{{"sm_80", "cp.async.wait_group 2", 0}, {"sm_90a", "cp.async.wait_group 0", 2}, {"sm_90a", "wgmma.wait_group.sync.aligned 1", 3}} {
-		img := image(t, devimage.Target{Arch: c.arch, Traits: uint32(goabi.Traits(0).WithStages(c.stages))}, "chained")
+	}{{"sm_80", "cp.async.wait_group 2", 4}, {"sm_90a", "cp.async.wait_group 0", 2}, {"sm_90a", "wgmma.wait_group.sync.aligned 1", 3}} {
+		device := ptxFor(c.arch)
+		if c.stages < 4 {
+			device.Room = 7<<10 + c.stages*(9<<10) // the first pipeline then has no room for more
+		}
+		img := image(t, device, "chained")
 		got := run(testdev.Simulator(t, c.arch), func(s *gantry.Stream, out, x MatrixArg[kernel.Float16]) error {
 			return s.Launch(gantry.NewProgram(img).Kernel("chained"), gantry.Over(128), out.Data, out.Rows, out.Cols, out.Stride, x.Data, x.Rows, x.Cols, x.Stride, trips)
 		})
@@ -293,7 +295,7 @@ func TestTheSimulatorMissesNoFenceOrWait(t *testing.T) {
 		{"wait_group.sync.aligned 1", "wait_group.sync.aligned 2"}, {"wait_group.sync.aligned 0", "wait_group.sync.aligned 1"},
 		{"cp.async.wait_group 1", "cp.async.wait_group 2"}, {"bar.sync 0;", ""},
 	} {
-		img := image(t, devimage.Target{Arch: "sm_90a"}, "pipelined", "BFloat16")
+		img := image(t, ptxFor("sm_90a"), "pipelined", "BFloat16")
 		img.Data = []byte(strings.ReplaceAll(string(img.Data), c[0], c[1]))
 		out, got := newMatrix(r, m, n, n, 0, number[float32]), make([]float32, m*n)
 		expect.OK(t, out.Data.Fill(r.s, 0))
@@ -383,8 +385,12 @@ func TestTilesWorkInSPIRVAndOnVulkan(t *testing.T) {
 	t.Run("Vulkan", func(t *testing.T) { testdev.AgainOnVulkan(t, tests...) })
 }
 
+func ptxFor(arch string) *target.Target {
+	return compiler.TargetFor(devimage.FormatPTX, devimage.Target{Arch: arch})
+}
+
 // image returns the PTX of the first kernel whose name has all the words.
-func image(t *testing.T, device devimage.Target, words ...string) devimage.Image {
+func image(t *testing.T, device *target.Target, words ...string) devimage.Image {
 	data, err := os.ReadFile("gantry_gen_test.txt")
 	if err != nil {
 		t.Skip(err)
@@ -397,10 +403,9 @@ func image(t *testing.T, device devimage.Target, words ...string) devimage.Image
 		if name := record.Name; record.Kind == archive.Kernel && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(name, w) }) {
 			k, _, err := file.Kernel(name)
 			expect.OK(t, err)
-			target := compiler.TargetFor(devimage.FormatPTX, device)
-			lowered, err := compiler.Lower(k.Kernel, target, func(string, ir.Form, *ir.Kernel) error { return nil })
+			lowered, err := compiler.Lower(k.Kernel, device, func(string, ir.Form, *ir.Kernel) error { return nil })
 			expect.OK(t, err)
-			return target.Emit([]*ir.Kernel{lowered})
+			return device.Emit([]*ir.Kernel{lowered})
 		}
 	}
 	t.Fatalf("no kernel has the words %q", words)
@@ -422,7 +427,7 @@ func TestPtxasKeepsEachArchitecturesSumsInRegisters(t *testing.T) {
 		{"sm_90", "rows", "mma.sync.aligned.m16n8k16.row.col.f32.bf16"},
 		{"sm_90a", "inOneWarpgroup deep", "wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16"},
 	} {
-		text := string(image(t, devimage.Target{Arch: c.arch}, strings.Fields(c.kernel)...).Data)
+		text := string(image(t, ptxFor(c.arch), strings.Fields(c.kernel)...).Data)
 		expect.OK(t, os.WriteFile(file, []byte(text), 0o666))
 		report := testenv.Run(t, ptxas, "-arch="+c.arch, "-Werror", "-v", "-o", file+".cubin", file)
 		if !strings.Contains(text, c.want) || strings.Contains(text, ".local") || strings.Contains(report, "serialized") {

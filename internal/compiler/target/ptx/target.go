@@ -63,7 +63,7 @@ func For(device devimage.Target) *target.Target {
 		Tuning: target.Tuning{Kernel: 8000, Unrolled: 16000, Vector: 16, Shared: true, Bundled: 1600, Prefetches: true}, // NVIDIA's driver builds quickly
 		Named:  a.named, SubGroupSize: 32, Calls: true, Approximates: true, Extremes: a.number >= 80,
 		Tensor: a.number >= 80, Warpgroups: wanted && (newest.Major == 0 || newest.Major >= 8),
-		Room: room(number), Stages: goabi.Traits(device.Traits).Stages(),
+		Room: room(number),
 		Passes: []target.Pass{
 			{Name: "warps", Form: ir.Guarded, Run: func(k *ir.Kernel) { lower.FixedSubGroups(k, 5) }},
 			{Name: "prepare", Form: ir.Guarded, Run: a.prepare},
