@@ -9,10 +9,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/culike"
 )
 
-const (
-	gatherSetting   = "GANTRY_GATHER"
-	gatherByDefault = false
-)
+const gatherSetting = "GANTRY_GATHER"
 
 // The delay leaves half of the 200 us that a launch may be held to the system's timer.
 const (
@@ -25,7 +22,7 @@ func (f factory) gathering(env driver.Env) (*culike.Gathering, error) {
 	on, err := switchedOn(env, gatherSetting, false)
 	if set, _ := env.Lookup(gatherSetting); strings.TrimSpace(set) == "" {
 		blocking, _ := env.Lookup("CUDA_LAUNCH_BLOCKING") // whoever sets it looks for the launch that fails
-		on = gatherByDefault && blocking != "1"
+		on = blocking != "1"
 	}
 	if !on {
 		return nil, err
