@@ -1,7 +1,8 @@
 // Command bench measures Gantry beside plain C and CUDA C++ in one run, on
 // every device, and prints each ratio with its target.
 //
-// It needs a C compiler and the OpenCL headers (see CPATH), and nvcc for CUDA.
+// It needs a C compiler and the OpenCL headers (see CPATH), and nvcc for CUDA. The group
+// openmp needs Go, and a clang that offloads, whose libraries are in LD_LIBRARY_PATH.
 package main
 
 import (
@@ -47,6 +48,7 @@ func groups() []group {
 		{"tiles", []string{"host"}, benchHostProduct},
 		{"algo", []string{"cuda"}, benchAlgo},
 		{"algo", []string{"host"}, benchAlgoOnHost},
+		{"openmp", []string{"cuda", "host"}, benchOpenMP},
 		{"launch", []string{"vulkan"}, besideCUDA(launchesBeside)},
 		{"copy", []string{"vulkan"}, besideCUDA(copiesBeside)},
 		{"kernels", []string{"vulkan"}, besideCUDA(kernelsBeside)},
