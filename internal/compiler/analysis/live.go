@@ -6,13 +6,12 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 )
 
-// Needed returns the instructions of a body that make a difference: those with
-// an effect that something can see, and all that they use.
-func Needed(body []*ir.Instr) map[*ir.Instr]bool {
+// MarkNeeded sets Needed in just the instructions of a body that make a difference:
+// those with an effect that something can see, and all that they use.
+func MarkNeeded(body []*ir.Instr) {
 	s := liveness{index: map[*ir.Var]int{}, loaded: map[*ir.Memory]bool{}, after: map[*ir.Instr]varSet{}}
-	size := 0
 	for in := range ir.Walk(body) {
-		if size++; in.Var != nil {
+		if in.Needed = false; in.Var != nil {
 			if _, ok := s.index[in.Var]; !ok {
 				s.index[in.Var] = len(s.index)
 			}
@@ -24,16 +23,13 @@ func Needed(body []*ir.Instr) map[*ir.Instr]bool {
 			s.loaded[m] = true
 		}
 	}
-	s.needed = make(map[*ir.Instr]bool, size)
 	s.list(body, make(varSet, (len(s.index)+63)/64))
-	return s.needed
 }
 
 // A liveness goes from bottom to top with the set of variables that may yet be read.
 type liveness struct {
 	index  map[*ir.Var]int
 	loaded map[*ir.Memory]bool
-	needed map[*ir.Instr]bool
 	after  map[*ir.Instr]varSet // the set after each block and loop around here
 }
 
@@ -60,12 +56,10 @@ func (s *liveness) list(list []*ir.Instr, live varSet) (some bool) {
 		if !s.needs(in, live) {
 			continue
 		}
-		if some = true; !in.Op.IsPure() { // a pure one is there already
-			s.needed[in] = true
-		}
+		some, in.Needed = true, true
 		for _, a := range in.Args {
 			if !a.IsConst() {
-				s.needed[a] = true
+				a.Needed = true
 			}
 		}
 	}
@@ -75,7 +69,7 @@ func (s *liveness) list(list []*ir.Instr, live varSet) (some bool) {
 func (s *liveness) needs(in *ir.Instr, live varSet) bool {
 	switch in.Op {
 	case ir.OpGet:
-		if !s.needed[in] {
+		if !in.Needed {
 			return false
 		}
 		live.add(s.index[in.Var])
@@ -100,7 +94,7 @@ func (s *liveness) needs(in *ir.Instr, live varSet) bool {
 	case ir.OpReturn:
 		clear(live)
 	default:
-		return !in.Op.IsPure() && in.Op != ir.OpLoad && in.Op != ir.OpResult || s.needed[in]
+		return !in.Op.IsPure() && in.Op != ir.OpLoad && in.Op != ir.OpResult || in.Needed
 	}
 	return true
 }

@@ -106,7 +106,11 @@ func Implied(cond *ir.Instr, value bool) (all []Fact) {
 
 // Assume records that a Bool has the given value from here on.
 func (s *Ranges) Assume(cond *ir.Instr, value bool) {
-	for _, f := range Implied(cond, value) {
+	facts := []Fact{{cond, value}}
+	if facts[0].Splits() {
+		facts = Implied(cond, value)
+	}
+	for _, f := range facts {
 		if f.Cond.IsConst() {
 			continue
 		}

@@ -28,7 +28,8 @@ func (r reach) or(q reach) reach {
 // the kernel to be free of data races: items that load from one address get one value.
 type Uniformity struct {
 	k       *ir.Kernel
-	levels  map[any]level       // by *ir.Instr, *ir.Var and private *ir.Memory
+	values  Scoped[*ir.Instr, level]
+	levels  map[any]level       // by *ir.Var and private *ir.Memory
 	reaches map[*ir.Instr]reach // of loops, and of collective operations
 	leaving []exit              // the breaks and returns that skip the current statement
 	changed bool
@@ -42,6 +43,7 @@ type exit struct {
 // FindUniformity follows what differs between items through a kernel.
 func FindUniformity(k *ir.Kernel) *Uniformity {
 	u := &Uniformity{k: k, levels: map[any]level{}, reaches: map[*ir.Instr]reach{}, changed: true}
+	u.values.Grow(ir.Size(k.Body))
 	for u.changed {
 		u.changed, u.leaving = false, nil
 		u.list(k.Body, reach{})
@@ -66,7 +68,9 @@ func (u *Uniformity) list(list []*ir.Instr, around reach) {
 	for _, in := range list {
 		here, l := u.at(around), perGroup
 		for _, a := range in.Args {
-			l = max(l, u.levels[a])
+			if l < perItem && !a.IsConst() {
+				l = max(l, u.values.Get(a))
+			}
 		}
 		switch op := in.Op; {
 		case op == ir.OpLocalID, op == ir.OpLane, op == ir.OpResult, op.IsAtomic():
@@ -74,7 +78,7 @@ func (u *Uniformity) list(list []*ir.Instr, around reach) {
 		case op == ir.OpSubGroupID, op == ir.OpBallot:
 			l = perSubGroup
 		case op == ir.OpShuffle:
-			l = max(perSubGroup, u.levels[in.Args[1]])
+			l = max(perSubGroup, u.values.Get(in.Args[1]))
 		case op == ir.OpGet:
 			l = u.levels[in.Var]
 		case op == ir.OpSet:
@@ -100,7 +104,10 @@ func (u *Uniformity) list(list []*ir.Instr, around reach) {
 		if in.Op.IsCollective() {
 			u.reaches[in] = here
 		}
-		u.raise(in, l)
+		if l > perGroup && l > u.values.Get(in) {
+			u.values.Set(in, l)
+			u.changed = true
+		}
 	}
 }
 
@@ -120,7 +127,7 @@ func (u *Uniformity) statement(in *ir.Instr, here reach) {
 }
 
 // WholeGroupHas reports whether a value is the same in all the items of a group.
-func (u *Uniformity) WholeGroupHas(value *ir.Instr) bool { return u.levels[value] == perGroup }
+func (u *Uniformity) WholeGroupHas(value *ir.Instr) bool { return u.values.Get(value) == perGroup }
 
 // WholeGroupLoops reports whether all the items of a group make the same trips of a loop.
 func (u *Uniformity) WholeGroupLoops(loop *ir.Instr) bool { return u.reaches[loop].level == perGroup }

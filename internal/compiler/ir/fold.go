@@ -7,27 +7,31 @@ import (
 
 // Fold returns the result of a pure operation on constants, or nil.
 func Fold(op Op, t Type, args []*Instr) *Instr {
+	if x, ok := FoldBits(op, t, args); ok {
+		return Const(t, x)
+	}
+	return nil
+}
+
+// FoldBits is Fold that gives only the constant's Imm.
+func FoldBits(op Op, t Type, args []*Instr) (imm int64, ok bool) {
 	for _, a := range args {
 		if a.Op != OpConst {
-			return nil
+			return 0, false
 		}
 	}
 	if len(args) == 0 || op == OpSelect || t == F16 || args[0].Type == F16 {
-		return nil
+		return 0, false
 	}
 	a, b := args[0], args[len(args)-1]
 	if (op == OpFToS || op == OpFToU) && !(math.Abs(a.Float()) < 1<<31 && (a.Float() >= 0 || op == OpFToS)) {
-		return nil // processors may differ
+		return 0, false // processors may differ
 	}
 	x, ok := Eval(op, t, a.Type, uint64(a.Imm), uint64(b.Imm))
-	if !ok {
-		return nil
+	if ok && t.IsFloat() && op != OpBitcast && math.IsNaN(Const(t, int64(x)).Float()) {
+		return ConstFloat(t, math.NaN()).Imm, true // processors make different ones, and the output must not tell
 	}
-	c := Const(t, int64(x))
-	if t.IsFloat() && op != OpBitcast && math.IsNaN(c.Float()) {
-		return ConstFloat(t, math.NaN()) // processors make different ones, and the output must not tell
-	}
-	return c
+	return int64(x), ok
 }
 
 // Eval computes an operation of one or two numbers, the first of type from, on

@@ -1,6 +1,9 @@
 package ir
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Func is a function of the stored form. It may not call itself.
 //
@@ -113,11 +116,12 @@ type inlining struct {
 }
 
 func (x *inlining) run(body []*Instr) {
-	x.copies, x.vars, x.memories, x.returned = make(map[*Instr]*Instr, len(body)), map[*Var]*Var{}, map[*Memory]*Memory{}, map[*Instr][]*Instr{}
+	x.copies, x.vars, x.memories, x.returned = make(map[*Instr]*Instr, Size(body)), map[*Var]*Var{}, map[*Memory]*Memory{}, map[*Instr][]*Instr{}
 	x.list(body)
 }
 
 func (x *inlining) list(list []*Instr) {
+	x.List = slices.Grow(x.List, len(list))
 	for _, in := range list {
 		if x.Pos = in.Pos; in.Pos == nil {
 			x.Pos = x.site

@@ -10,7 +10,7 @@ import (
 // Verify checks that k keeps the rules of a form, on which passes and emitters
 // rely. It does not look into the functions that k calls.
 func Verify(k *Kernel, form Form) error {
-	v := verifier{k: k, form: form, states: map[*Instr]state{}}
+	v := verifier{k: k, form: form, states: make(map[*Instr]state, Size(k.Body))}
 	if err := v.list(k.Body); err != nil {
 		return fmt.Errorf("kernel %s: %w", k.Name, err)
 	}

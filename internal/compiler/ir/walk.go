@@ -167,7 +167,7 @@ func (k *Kernel) Clone() *Kernel {
 }
 
 // CloneList copies a list. The copy has the same variables.
-func CloneList(list []*Instr) []*Instr { return cloneList(list, make(map[*Instr]*Instr, len(list))) }
+func CloneList(list []*Instr) []*Instr { return cloneList(list, make(map[*Instr]*Instr, Size(list))) }
 
 // Copy copies an instruction, with all that it holds. The copy uses what copies has
 // in the place of each operand that is there, and is itself added to it.
@@ -175,9 +175,10 @@ func (in *Instr) Copy(copies map[*Instr]*Instr) *Instr { return cloneList([]*Ins
 
 func cloneList(list []*Instr, copies map[*Instr]*Instr) []*Instr {
 	out := slices.Grow([]*Instr(nil), len(list))
-	for _, in := range list {
-		c := *in
-		copies[in] = &c
+	instrs := make([]Instr, len(list))
+	for i, in := range list {
+		c := &instrs[i]
+		*c, copies[in] = *in, c
 		c.Args = make([]*Instr, len(in.Args))
 		for i, a := range in.Args {
 			if c.Args[i] = copies[a]; c.Args[i] == nil {
@@ -187,8 +188,10 @@ func cloneList(list []*Instr, copies map[*Instr]*Instr) []*Instr {
 		if t := copies[in.Target]; t != nil {
 			c.Target = t
 		}
-		c.Body, c.Else = cloneList(in.Body, copies), cloneList(in.Else, copies)
-		out = append(out, &c)
+		if c.Body, c.Else = nil, nil; len(in.Body)+len(in.Else) > 0 {
+			c.Body, c.Else = cloneList(in.Body, copies), cloneList(in.Else, copies)
+		}
+		out = append(out, c)
 	}
 	return out
 }

@@ -120,30 +120,35 @@ func (c *checker) runs(list []*ir.Instr) [][]*ir.Instr {
 // run, which is about to become a list of its own.
 func (c *checker) shareValues() {
 	vars := map[*ir.Instr]*ir.Var{}
-	earlier := map[*ir.Instr]bool{}
+	var earlier analysis.Scoped[*ir.Instr, bool]
+	use := func(in *ir.Instr) {
+		for i, a := range in.Args {
+			if a.IsConst() || !earlier.Get(a) {
+				continue
+			}
+			if vars[a] == nil {
+				vars[a] = &ir.Var{Name: "kept", Type: a.Type}
+			}
+			in.Args[i] = &ir.Instr{Op: ir.OpGet, Type: a.Type, Var: vars[a]}
+			vars[in.Args[i]] = nil
+		}
+	}
 	var visit func(list []*ir.Instr)
 	visit = func(list []*ir.Instr) {
 		for _, run := range c.runs(list) {
-			users := slices.Collect(ir.Walk(run))
 			if c.steers[run[0]] {
-				users = run
 				visit(run[0].Body)
 				visit(run[0].Else)
+				use(run[0])
+				continue
 			}
-			for _, in := range users {
-				for i, a := range in.Args {
-					if !earlier[a] {
-						continue
-					}
-					if vars[a] == nil {
-						vars[a] = &ir.Var{Name: "kept", Type: a.Type}
-					}
-					in.Args[i] = &ir.Instr{Op: ir.OpGet, Type: a.Type, Var: vars[a]}
-					vars[in.Args[i]] = nil
-				}
+			for in := range ir.Walk(run) {
+				use(in)
 			}
 			for _, in := range run {
-				earlier[in] = !c.steers[in]
+				if in.Type != ir.Void {
+					earlier.Set(in, true)
+				}
 			}
 		}
 	}

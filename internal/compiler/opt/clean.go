@@ -15,7 +15,7 @@ func Clean(body []*ir.Instr) []*ir.Instr {
 	for promote(k); ; {
 		c := cleaner{replaced: map[*ir.Instr]*ir.Instr{}}
 		k.Body = c.list(k.Body)
-		if k.Body = keep(k.Body, analysis.Needed(k.Body)); !promote(k) {
+		if k.Body = dropUnused(k.Body); !promote(k) {
 			return k.Body
 		}
 	}

@@ -17,7 +17,10 @@ const (
 func GatherLoads(k *ir.Kernel) { k.Body = gather(k.Body) }
 
 func gather(list []*ir.Instr) []*ir.Instr {
-	g := gatherer{isHeld: map[any]bool{}}
+	if len(list) == 0 {
+		return nil
+	}
+	g := gatherer{out: make([]*ir.Instr, 0, len(list)), isHeld: map[any]bool{}}
 	for _, in := range list {
 		if isGuard(in) {
 			for _, lifted := range liftChecks(in) {

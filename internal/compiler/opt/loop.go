@@ -75,20 +75,21 @@ const maxTrips = 80
 
 // unroll turns a loop of a few trips into a block of copies of its body.
 func (s *simplifier) unroll(loop *ir.Instr, entry map[*ir.Var]*ir.Instr) {
-	trips, indexed := analysis.Trips(loop, entry, maxTrips)
+	u, size := s.unrolling, max(1, ir.Size(loop.Body))
+	trips, indexed := analysis.Trips(loop, entry, min(maxTrips, max(u.loop, u.private, u.shared)/size))
 	if trips == 0 {
 		return
 	}
-	limit := s.unrolling.loop
+	limit := u.loop
 	if slices.ContainsFunc(indexed, func(m *ir.Memory) bool { return s.inMemory[m] }) {
 		limit /= 4
 	} else if slices.ContainsFunc(indexed, func(m *ir.Memory) bool { return m.Space == ir.Private }) {
-		limit = s.unrolling.private
+		limit = u.private
 	} else if len(indexed) > 0 && !ir.Contains(loop.Body, func(in *ir.Instr) bool { return in.Op == ir.OpLoop || in.Op.IsCollective() }) {
-		limit = max(limit, s.unrolling.shared)
+		limit = max(limit, u.shared)
 	}
-	growth := (trips - 1) * ir.Size(loop.Body)
-	if growth > min(limit, s.unrolling.room) {
+	growth := (trips - 1) * size
+	if growth > min(limit, u.room) {
 		return
 	}
 	s.unrolling.room -= growth

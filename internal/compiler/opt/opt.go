@@ -98,13 +98,18 @@ func Tidy(k *ir.Kernel) {
 }
 
 // sweep removes what nothing uses, and control flow that makes no difference.
-func sweep(k *ir.Kernel) { k.Body = restructure(keep(k.Body, analysis.Needed(k.Body))) }
+func sweep(k *ir.Kernel) { k.Body = restructure(dropUnused(k.Body)) }
 
-func keep(list []*ir.Instr, needed map[*ir.Instr]bool) []*ir.Instr {
+func dropUnused(body []*ir.Instr) []*ir.Instr {
+	analysis.MarkNeeded(body)
+	return keep(body)
+}
+
+func keep(list []*ir.Instr) []*ir.Instr {
 	return slices.DeleteFunc(list, func(in *ir.Instr) bool {
 		if in.Op.HasBody() {
-			in.Body, in.Else = keep(in.Body, needed), keep(in.Else, needed)
+			in.Body, in.Else = keep(in.Body), keep(in.Else)
 		}
-		return !needed[in]
+		return !in.Needed
 	})
 }

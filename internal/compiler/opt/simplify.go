@@ -20,9 +20,8 @@ type simplifier struct {
 	unrolled  bool
 	inMemory  map[*ir.Memory]bool // see analysis.IndexedByData
 
-	replaced map[*ir.Instr]*ir.Instr
-	consts   map[expr]*ir.Instr
-	integers [2]map[int64]*ir.Instr    // the commonest constants: I32s, and I64s
+	replaced analysis.Scoped[*ir.Instr, *ir.Instr]
+	consts   analysis.Scoped[constant, *ir.Instr]
 	joins    map[*ir.Instr]*join       // by block or loop
 	loops    map[loopVar]trend         // from round to round
 	assigned map[*ir.Var]analysis.Span // all that each variable is set to
@@ -48,6 +47,11 @@ func exprOf(in *ir.Instr) expr {
 	return e
 }
 
+type constant struct {
+	typ, imm int64
+	mem      *ir.Memory
+}
+
 // A join gathers the values that variables have on the ways out of a statement.
 type join struct {
 	vars   []*ir.Var // those that the statement sets
@@ -59,9 +63,6 @@ type join struct {
 func newSimplifier(k *ir.Kernel, limits analysis.Limits) *simplifier {
 	return &simplifier{
 		Ranges: analysis.NewRanges(k.Group, limits), k: k, loops: map[loopVar]trend{},
-		replaced: map[*ir.Instr]*ir.Instr{},
-		consts:   map[expr]*ir.Instr{},
-		integers: [2]map[int64]*ir.Instr{{}, {}},
 		setBy:    map[*ir.Var]*join{},
 		joins:    map[*ir.Instr]*join{},
 		assigned: map[*ir.Var]analysis.Span{},
@@ -73,7 +74,7 @@ func (s *simplifier) run() {
 	s.Restart()
 	s.values.Clear()
 	s.exprs.Clear()
-	clear(s.replaced)
+	s.replaced.Clear()
 	clear(s.joins)
 	clear(s.assigned)
 	s.dead, s.unrolled = false, false
@@ -81,6 +82,7 @@ func (s *simplifier) run() {
 }
 
 func (s *simplifier) list(list []*ir.Instr) {
+	s.b.List = slices.Grow(s.b.List, len(list))
 	for _, in := range list {
 		if s.dead {
 			return
@@ -90,7 +92,7 @@ func (s *simplifier) list(list []*ir.Instr) {
 			in.Args[i] = s.operand(a)
 		}
 		if result := s.instr(in); result != in && result != nil {
-			s.replaced[in] = result
+			s.replaced.Set(in, result)
 		}
 	}
 }
@@ -98,7 +100,7 @@ func (s *simplifier) list(list []*ir.Instr) {
 // operand returns the best form of a value that is known here.
 func (s *simplifier) operand(a *ir.Instr) *ir.Instr {
 	if !a.IsConst() {
-		a = cmp.Or(s.replaced[a], a)
+		a = cmp.Or(s.replaced.Get(a), a)
 	}
 	if a.IsConst() {
 		return s.intern(a)
@@ -111,27 +113,17 @@ func (s *simplifier) operand(a *ir.Instr) *ir.Instr {
 
 // intern makes equal constants the same instruction.
 func (s *simplifier) intern(c *ir.Instr) *ir.Instr {
-	if c.Type.IsInt() {
-		known := s.integers[c.Type-ir.I32]
-		if same := known[c.Imm]; same != nil {
-			return same
-		}
-		known[c.Imm] = c
-		return c
-	}
-	e := exprOf(c)
-	if same := s.consts[e]; same != nil {
+	e := constant{int64(c.Type), c.Imm, c.Mem}
+	if same := s.consts.Get(e); same != nil {
 		return same
 	}
-	s.consts[e] = c
+	s.consts.Set(e, c)
 	return c
 }
 
 func (s *simplifier) constant(t ir.Type, x int64) *ir.Instr {
-	if t.IsInt() {
-		if same := s.integers[t-ir.I32][x]; same != nil {
-			return same
-		}
+	if same := s.consts.Get(constant{typ: int64(t), imm: x}); same != nil {
+		return same
 	}
 	return s.intern(ir.Const(t, x))
 }
@@ -198,8 +190,8 @@ func (s *simplifier) pure(in *ir.Instr) *ir.Instr {
 	if in.Op == ir.OpPack { // an expr has no room for its operands
 		return s.define(in, analysis.OfType(in))
 	}
-	if c := ir.Fold(in.Op, in.Type, in.Args); c != nil {
-		return s.intern(c)
+	if x, ok := ir.FoldBits(in.Op, in.Type, in.Args); ok {
+		return s.constant(in.Type, x)
 	}
 	// Narrowing rewrites operands too, and must not go over shared ones twice.
 	if in.Op == ir.OpNarrow && s.narrows {
@@ -306,7 +298,9 @@ func (j *join) forget(statement *ir.Instr) {
 		return
 	}
 	for in := range ir.Walk([]*ir.Instr{statement}) {
-		delete(agreed, in)
+		if in.Type != ir.Void {
+			delete(agreed, in)
+		}
 	}
 	for i, value := range j.values {
 		if value != nil && !value.IsConst() && !agreed[value] {

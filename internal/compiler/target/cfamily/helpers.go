@@ -63,6 +63,10 @@ func (m *module) helper(name string, args ...string) string {
 }
 
 func (m *module) include(file string) {
+	if slices.Contains(m.included, file) {
+		return
+	}
+	m.included = append(m.included, file)
 	source, err := helpers.ReadFile("helpers/" + file + ".cl")
 	if err != nil {
 		panic(err)

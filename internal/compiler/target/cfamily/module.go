@@ -81,6 +81,7 @@ type module struct {
 	wave     int // the size of sub-groups on an AMD GPU, or 0 in portable code
 	head     strings.Builder
 	declared []string
+	included []string // the files of helpers
 	tables   map[*ir.Memory]string
 	routines map[*ir.Kernel]string
 }
