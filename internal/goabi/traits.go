@@ -27,12 +27,9 @@ const (
 	// after a failed check.
 	IsLavapipe
 
-	// IsNVIDIA asks to hide constant masks from a compiler that, in driver 580,
-	// computes wrong indices from what they tell it.
+	// IsNVIDIA asks for quicker divisions, and to hide those of 64 bits from a
+	// compiler that, in driver 580, computes wrong addresses from them.
 	IsNVIDIA
-
-	// Miscompiles says that the driver is known to get some kernels wrong, so none is lowered for it.
-	Miscompiles
 
 	// Overlaps is for a CUDA device. It asks for kernels that begin with Overlap, if the device has that.
 	Overlaps

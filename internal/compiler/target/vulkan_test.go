@@ -23,7 +23,8 @@ func TestOperationsMeanTheSameOnVulkan(t *testing.T) {
 		"TestIntegerOperationsMeanWhatGoDoes", "TestFloat32OperationsMeanWhatGoDoes", "TestFloat64OperationsMeanWhatGoDoes",
 		"TestHardCasesRoundOnce", "TestProductsAreNotFused", "TestRotationsAndReciprocalRoots",
 		"TestBranchesNestToAnyDepth", "TestMemoryIsUntypedBytes", "TestAtomicsGiveTheOldValue", "TestAtomicFloatAdditionLosesNothing",
-		"TestNarrowAccessesSpareTheirNeighbours", "TestSubGroupsAreWhatKernelsCountOn", "TestFaultsReachTheirStreamOnce")
+		"TestNarrowAccessesSpareTheirNeighbours", "TestSubGroupsAreWhatKernelsCountOn", "TestFaultsReachTheirStreamOnce",
+		"TestEachLongDivisionGivesItsOwnAddress")
 }
 
 // shadersFor returns a kernel's code for a Vulkan device and, if it differs, for
@@ -111,6 +112,28 @@ func TestNarrowAccessesSpareTheirNeighbours(t *testing.T) {
 		want := slices.Repeat([]uint64{items - 1, 0x17161514_13121110, 5<<32 | (items - 1), 0x1312}, items)
 		if out := r.run(gantry.Over(items), []uint64{0}, len(want)); !slices.Equal(out, want) {
 			r.Errorf("got %#x", out)
+		}
+	})
+}
+
+// NVIDIA's Vulkan driver 580 would make one load of the three for each operation.
+func TestEachLongDivisionGivesItsOwnAddress(t *testing.T) {
+	const divisor = 1 << 32
+	k := build("places", [3]int{1, 1, 1}, func(b *builder) {
+		x, y := b.get(ir.I64, 0, 1), b.get(ir.I64, 1, 1)
+		var loads []*ir.Instr
+		for _, op := range []ir.Op{ir.OpRemU, ir.OpRemS, ir.OpDivU, ir.OpDivS} {
+			for i := range int64(3) {
+				at := b.Op(op, b.With(ir.OpAdd, x, i*(divisor+1)), y)
+				loads = append(loads, b.Access(ir.OpLoad, ir.I64, b.in, b.With(ir.OpMul, at, 8)))
+			}
+		}
+		b.put(loads...)
+	})
+	onDevices(t, k, images(t, k), func(r runner) {
+		want := []uint64{12, 13, 14, 12, 13, 14, 15, 16, 17, 15, 16, 17}
+		if out := r.run(gantry.Over(1), []uint64{5*divisor + 2, divisor, 12, 13, 14, 15, 16, 17}, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %d, want %d", out, want)
 		}
 	})
 }

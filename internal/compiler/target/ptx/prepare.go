@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/compiler/lower"
 )
 
 // prepare removes what the architecture lacks, or does slowly or inexactly.
@@ -11,11 +12,7 @@ func (a arch) prepare(k *ir.Kernel) {
 	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		switch in.Op {
 		case ir.OpDivS, ir.OpDivU, ir.OpRemS, ir.OpRemU:
-			if d := in.Args[1]; d.IsConst() && d.Imm != 0 {
-				return constantDivision(b, in)
-			} else if in.Type == ir.I64 {
-				return shortDivision(b, in)
-			}
+			return lower.Division(b, in)
 		case ir.OpExtendS:
 			// The driver multiplies these in one step only if they are unsigned.
 			if op := in.Args[0].Op; op == ir.OpLocalID || op == ir.OpGroupSize {

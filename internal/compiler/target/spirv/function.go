@@ -36,8 +36,7 @@ type function struct {
 	group   [3]int
 	fenced  bool
 	meets   bool // it has a barrier or a fence, after which one item may see what another wrote
-	zero    id   // which the driver cannot tell to be one
-	ownZero id   // likewise, and it seems to differ from item to item
+	ownZero id   // which the driver cannot tell to be one, and which seems to differ from item to item
 }
 
 //go:noinline

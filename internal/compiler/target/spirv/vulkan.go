@@ -51,6 +51,9 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		},
 		Emit: flavour(start).emit, List: flavour(start).list,
 	}
+	if traits&goabi.IsNVIDIA != 0 {
+		t.Passes = slices.Insert(t.Passes, 0, target.Pass{Name: "divisions", Form: ir.Guarded, Run: divisions})
+	}
 	if traits&goabi.IsLavapipe != 0 {
 		t.Tuning = target.Tuning{Kernel: 200, Unrolled: 400, Vector: 16, Bundled: 200} // it builds slowly
 		t.Limit = func(k *ir.Kernel, rolled func() *ir.Kernel) {
@@ -60,6 +63,15 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		}
 	}
 	return t
+}
+
+func divisions(k *ir.Kernel) {
+	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
+		if in.Op.Divides() {
+			return lower.Division(b, in)
+		}
+		return in
+	})
 }
 
 // floatAtomics leaves the device those additions in which it cannot lose a
@@ -89,12 +101,10 @@ func (m *module) shaderEntry(k *ir.Kernel) {
 	f.pos, f.group = &k.Pos, k.Group
 	f.fenced = ir.Has(k.Body, ir.OpFence) && ir.Contains(k.Body, func(in *ir.Instr) bool { return in.Op.IsAtomic() })
 	f.meets = f.fenced || ir.Has(k.Body, ir.OpBarrier)
-	if f.arguments(k); m.shader.traits&(goabi.IsLavapipe|goabi.IsNVIDIA) != 0 { // a grid's size is never negative
-		f.zero = f.resize(f.compute("OpShiftRightLogical", f.typeOf(ir.I64), f.shaderWord(goabi.BlockSize), f.constant(ir.I32, 63)), 8, 4)
-	}
-	if t := f.typeOf(ir.I32); m.shader.traits&goabi.IsLavapipe != 0 {
+	if f.arguments(k); m.shader.traits&goabi.IsLavapipe != 0 { // a grid's size is never negative
+		t, zero := f.typeOf(ir.I32), f.compute("OpShiftRightLogical", f.typeOf(ir.I64), f.shaderWord(goabi.BlockSize), f.constant(ir.I32, 63))
 		f.require("GroupNonUniform")
-		f.ownZero = f.compute("OpIMul", t, f.zero, f.builtIn("SubgroupLocalInvocationId", t))
+		f.ownZero = f.compute("OpIMul", t, f.resize(zero, 8, 4), f.builtIn("SubgroupLocalInvocationId", t))
 	}
 	together := false
 	for in := range ir.Walk(k.Body) {

@@ -1,4 +1,4 @@
-package ptx
+package lower
 
 import (
 	"math/bits"

@@ -1,4 +1,4 @@
-package ptx
+package lower
 
 import (
 	"math"
@@ -7,8 +7,16 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 )
 
-// The hardware cannot divide integers, and the driver's sequence for it makes
-// nothing of a constant divisor.
+// Division returns a quicker form of a quotient or remainder of integers, or in itself. It is for NVIDIA's
+// GPUs, which cannot divide integers, and whose drivers make nothing of a constant divisor.
+func Division(b *ir.Builder, in *ir.Instr) *ir.Instr {
+	if d := in.Args[1]; d.IsConst() && d.Imm != 0 {
+		return constantDivision(b, in)
+	} else if in.Type == ir.I64 {
+		return shortDivision(b, in)
+	}
+	return in
+}
 
 func isRemainder(op ir.Op) bool { return op == ir.OpRemS || op == ir.OpRemU }
 
