@@ -25,17 +25,26 @@ func main() {
 }
 
 type row struct {
-	Device, What string
-	Gantry       float64 `json:"gantry_ns"`
-	Baseline     float64 `json:"baseline_ns"`
-	Target       *struct{}
+	Device, What, Unit string
+	Gantry             float64 `json:"gantry_ns"`
+	Baseline           float64 `json:"baseline_ns"`
+	Target             *struct{}
 }
 
-// drawn keeps the ratios that have a target, and three of the many copy sizes.
+// drawn keeps the ratios that have a target. Of the many sizes of a job, it keeps the largest, and the smallest copy.
 func (r row) drawn() bool {
-	sized := strings.HasSuffix(r.What, "B")
-	shown := strings.HasSuffix(r.What, " 4 B") || strings.HasSuffix(r.What, " 1 MiB") || strings.HasSuffix(r.What, " 1 GiB")
-	return r.Target != nil && r.Gantry > 0 && r.Baseline > 0 && (!sized || shown)
+	job, _ := r.split()
+	sized := strings.HasSuffix(job, "B") || strings.Contains(job, " 2^")
+	shown := strings.HasSuffix(job, " 4 B") || strings.HasSuffix(job, " 1 GiB") || strings.HasSuffix(job, " 2^28")
+	return r.Target != nil && r.Gantry > 0 && r.Baseline > 0 && strings.HasPrefix(r.Unit, "x ") && (!sized || shown)
+}
+
+// split returns the job of a row, and what it is compared with.
+func (r row) split() (job, peer string) {
+	if job, peer, ok := strings.Cut(r.What, ", against "); ok {
+		return job, peer
+	}
+	return r.What, "C"
 }
 
 func draw(out io.Writer, in io.Reader, device string) error {
@@ -43,31 +52,43 @@ func draw(out io.Writer, in io.Reader, device string) error {
 	if err := json.NewDecoder(in).Decode(&rows); err != nil {
 		return err
 	}
-	// Bars start at the baseline's speed, on a scale where each doubling is as wide.
-	const width, top, pitch, even, doubling = 760, 44, 20, 440.0, 90.0
+	var peers []string
+	byPeer := map[string][]row{}
+	for _, r := range rows {
+		if _, peer := r.split(); r.Device == device && r.drawn() {
+			if byPeer[peer] == nil {
+				peers = append(peers, peer)
+			}
+			byPeer[peer] = append(byPeer[peer], r)
+		}
+	}
+	if len(peers) == 0 {
+		return fmt.Errorf("the input has no ratios for %s", device)
+	}
+	// Bars start at the peer's speed, on a scale where each doubling is as wide.
+	const width, top, pitch, even, doubling = 760, 36, 18, 440.0, 90.0
 	var bars strings.Builder
 	y := top
-	for _, r := range rows {
-		if r.Device != device || !r.drawn() {
-			continue
+	for _, peer := range peers {
+		fmt.Fprintf(&bars, `<text x="10" y="%d" font-weight="bold">Against %s</text>`+"\n", y+20, html.EscapeString(peer))
+		y += pitch + 8
+		for _, r := range byPeer[peer] {
+			job, _ := r.split()
+			speed := r.Baseline / r.Gantry
+			length, colour := doubling*math.Log2(speed), "#2a7ab0"
+			if speed < 1 {
+				colour = "#c9702a"
+			}
+			fmt.Fprintf(&bars, `<text x="22" y="%d">%s</text><rect x="%.1f" y="%d" width="%.1f" height="14" fill="%s"/><text x="%.1f" y="%d">%.2f</text>`+"\n",
+				y+12, html.EscapeString(job), even+min(length, 0), y, math.Abs(length), colour, even+max(length, 0)+6, y+12, speed)
+			y += pitch
 		}
-		speed := r.Baseline / r.Gantry
-		length, colour := doubling*math.Log2(speed), "#2a7ab0"
-		if speed < 1 {
-			colour = "#c9702a"
-		}
-		fmt.Fprintf(&bars, `<text x="10" y="%d">%s</text><rect x="%.1f" y="%d" width="%.1f" height="14" fill="%s"/><text x="%.1f" y="%d">%.2f</text>`+"\n",
-			y+12, html.EscapeString(r.What), even+min(length, 0), y, math.Abs(length), colour, even+max(length, 0)+6, y+12, speed)
-		y += pitch
-	}
-	if y == top {
-		return fmt.Errorf("the input has no ratios for %s", device)
 	}
 	_, err := fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">
 <rect width="100%%" height="100%%" fill="white"/>
-<text x="10" y="24" font-weight="bold">Gantry's speed as a multiple of C's, or of the peer named (logarithmic; right is faster)</text>
+<text x="10" y="24" font-weight="bold">Gantry's speed as a multiple of the other's (logarithmic; right is faster)</text>
 %s<path d="M%g %d V%d" stroke="black"/>
 </svg>
-`, width, y+10, bars.String(), even, top-4, y)
+`, width, y+10, bars.String(), even, top, y)
 	return err
 }
