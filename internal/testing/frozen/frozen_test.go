@@ -18,9 +18,12 @@ import (
 	"github.com/gantry-go/gantry/internal/testing/testdev"
 )
 
-func TestTheSampleIsNeverRegenerated(t *testing.T) {
-	for name, want := range map[string]string{"gantry_gen.go": "f37993e0", "gantry_gen.txt": "5ddb080e"} {
-		data, err := os.ReadFile(filepath.Join("testdata", "first", name))
+func TestTheSamplesAreNeverRegenerated(t *testing.T) {
+	for name, want := range map[string]string{
+		"first/gantry_gen.go": "f37993e0", "first/gantry_gen.txt": "5ddb080e",
+		"second/gantry_gen.go": "6459faa1", "second/gantry_gen.txt": "13c124c8",
+	} {
+		data, err := os.ReadFile(filepath.Join("testdata", name))
 		must(t, err)
 		if got := fmt.Sprintf("%08x", crc32.ChecksumIEEE(data)); got != want {
 			t.Errorf("%s has the checksum %s, want %s: restore it, for users have such files", name, got, want)
