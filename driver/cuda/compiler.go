@@ -1,8 +1,6 @@
 package cuda
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,8 +62,8 @@ func (c *compiler) close() error {
 	return c.nvrtc.close()
 }
 
-// A cache entry is the kernels as one line of JSON, then the code.
-const entryFormat = "cuda 2"
+// A cache entry is the kernels from cache.Encode, then the code.
+const entryFormat = "cuda 3"
 
 // build compiles source for a device and has the result loaded. Cached code
 // that is rejected is compiled again.
@@ -108,11 +106,7 @@ func (c *compiler) build(source *devimage.Image, capability int, load func(*devi
 	if log != "" {
 		c.env.Logger.Debug("gantry: NVRTC has warnings", "driver", name, "log", log)
 	}
-	header, err := json.Marshal(code.Kernels)
-	if err == nil {
-		err = store.Put(key, slices.Concat(header, []byte("\n"), code.Data))
-	}
-	if err != nil {
+	if err := store.Put(key, append(cache.Encode(code.Kernels), code.Data...)); err != nil {
 		c.env.Logger.Debug("gantry: compiled code is not cached", "driver", name, "error", err)
 	}
 	return load(code)
@@ -139,13 +133,17 @@ func parseCompiled(data []byte) (*devimage.Image, error) {
 }
 
 func readEntry(entry []byte) (*devimage.Image, error) {
-	header, data, _ := bytes.Cut(entry, []byte("\n"))
+	var kernels []devimage.Kernel
+	data, err := cache.Decode(entry, &kernels)
+	if err != nil {
+		return nil, err
+	}
 	code, err := parseCompiled(data)
 	if err != nil {
 		return nil, err
 	}
-	code.Kernels = nil
-	return code, json.Unmarshal(header, &code.Kernels)
+	code.Kernels = kernels
+	return code, nil
 }
 
 // options adds the architecture, unless the image names one, and the toolkit's

@@ -1,8 +1,6 @@
 package opencl
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
@@ -12,9 +10,9 @@ import (
 	"github.com/gantry-go/gantry/internal/cache"
 )
 
-// A cache entry is the kernels' parameters as one line of JSON, then the binary
+// A cache entry is the kernels' parameters from cache.Encode, then the binary
 // unless the driver keeps that itself.
-const entryFormat = "opencl 2"
+const entryFormat = "opencl 3"
 
 // buildCached builds an image, or takes its binary from the cache. No failure
 // of the cache is a failure of the build.
@@ -61,9 +59,9 @@ func (d *device) cacheKey(img *devimage.Image, options string) (cache.Key, bool)
 }
 
 func (d *device) buildEntry(img *devimage.Image, entry []byte, options string) (m *module, err error) {
-	header, binary, _ := bytes.Cut(entry, []byte("\n"))
 	var known map[string][]devimage.Param
-	if err := json.Unmarshal(header, &known); err != nil {
+	binary, err := cache.Decode(entry, &known)
+	if err != nil {
 		return nil, err
 	}
 	if len(binary) == 0 {
@@ -87,11 +85,11 @@ func (d *device) buildBinary(img *devimage.Image, binary []byte, options string)
 
 func (m *module) entry() ([]byte, error) {
 	d := m.dev
-	header, err := json.Marshal(m.known)
+	header := cache.Encode(m.known)
 	// PoCL makes a kernel's machine code at its first launch, and keeps that in a
 	// cache of its own. Asked for a binary, it first compiles every kernel.
-	if err != nil || d.name == pocl && len(m.names) > 1 {
-		return header, err
+	if d.name == pocl && len(m.names) > 1 {
+		return header, nil
 	}
 
 	// An imported context may have more devices, and the program has them all.
@@ -105,5 +103,5 @@ func (m *module) entry() ([]byte, error) {
 		binaries[i] = &make([]byte, size+1)[0]
 	}
 	q.read(programBinaries, uintptr(len(binaries))*wordSize, unsafe.Pointer(&binaries[0]))
-	return slices.Concat(header, []byte("\n"), unsafe.Slice(binaries[ours], sizes[ours])), q.err
+	return slices.Concat(header, unsafe.Slice(binaries[ours], sizes[ours])), q.err
 }

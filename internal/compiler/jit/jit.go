@@ -6,7 +6,6 @@ package jit
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -106,18 +105,16 @@ func (c *Compiler) Lower(img *devimage.Image, v Variant, device devimage.Target)
 		t.Shared = append(t.Shared, max(1, int(units))*sharedUnit)
 	}
 	store, self := c.cache()
-	key := cache.NewKey("lowered kernel 2", self, string(content[:]), fmt.Sprint(v, device.Features, device.Traits, t.Warpgroups, t.Room), t.Arch, t.Version.String())
-	if entry, ok := store.Get(key); ok && json.Unmarshal(entry, &code) == nil {
-		return code, duties, nil
+	key := cache.NewKey("lowered kernel 3", self, string(content[:]), fmt.Sprint(v, device.Features, device.Traits, t.Warpgroups, t.Room), t.Arch, t.Version.String())
+	if entry, ok := store.Get(key); ok {
+		if _, err := cache.Decode(entry, &code); err == nil {
+			return code, duties, nil
+		}
 	}
 	if code, err = emit(k.Kernel, t); err != nil {
 		return code, duties, unusable(err)
 	}
-	entry, err := json.Marshal(code)
-	if err == nil {
-		err = store.Put(key, entry)
-	}
-	if err != nil {
+	if err := store.Put(key, cache.Encode(code)); err != nil {
 		c.log.Debug("gantry: a lowered kernel is not cached", "kernel", v.Kernel, "error", err)
 	}
 	return code, duties, nil
