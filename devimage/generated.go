@@ -1,10 +1,9 @@
 package devimage
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/archive"
@@ -68,44 +67,73 @@ func readFinished(data string) (images []Image, err error) {
 		data = strings.ReplaceAll(data, "\r\n", "\n") // as git does on Windows
 	}
 	_, data, _ = strings.Cut(data, "\n")
-	r := bytes.NewBufferString(data)
 	var kernels []Kernel
 	for err == nil {
-		var word string
-		if _, err = fmt.Fscan(r, &word); err != nil {
-			break
-		}
-		switch last := len(kernels) - 1; {
+		var line words
+		line.rest, data, _ = strings.Cut(strings.TrimLeft(data, " \t\r\n"), "\n")
+		switch word, last := line.word(), len(kernels)-1; {
 		case word == "end":
 			return images, nil
 		case word == "kernel":
-			k := Kernel{Params: []Param{}}
-			_, err = fmt.Fscanf(r, " %q %d %d %d\n", &k.Name, &k.Group[0], &k.Group[1], &k.Group[2])
-			kernels = append(kernels, k)
+			kernels = append(kernels, Kernel{Name: line.quoted(), Group: [3]int{line.number(), line.number(), line.number()}, Params: []Param{}})
 		case word == "param" && last >= 0:
-			var p Param
-			_, err = fmt.Fscanf(r, " %q %q %d %q %t\n", &p.Name, &p.Kind, &p.Size, &p.Class, &p.ReadOnly)
-			kernels[last].Params = append(kernels[last].Params, p)
+			kernels[last].Params = append(kernels[last].Params,
+				Param{Name: line.quoted(), Kind: ParamKind(line.quoted()), Size: line.number(), Class: Class(line.quoted()), ReadOnly: line.truth()})
 		case word == "site" && last >= 0:
-			var s Site
-			_, err = fmt.Fscanf(r, " %q %d %q\n", &s.File, &s.Line, &s.Reason)
-			kernels[last].Sites = append(kernels[last].Sites, s)
+			kernels[last].Sites = append(kernels[last].Sites, Site{File: line.quoted(), Line: line.number(), Reason: line.quoted()})
 		case word == "image":
-			img, size := Image{Kernels: kernels}, 0
+			img := Image{
+				Format: Format(line.quoted()), Arch: line.quoted(), Version: Version{Major: line.number(), Minor: line.number()},
+				Needs: Features(line.number()), ABI: line.number(), Kernels: kernels,
+			}
 			if last < 0 && len(images) > 0 {
 				img.Kernels = images[len(images)-1].Kernels
 			}
-			_, err = fmt.Fscanf(r, " %q %q %d %d %d %d %d\n", &img.Format, &img.Arch, &img.Version.Major, &img.Version.Minor, &img.Needs, &img.ABI, &size)
-			if size < 0 || size > r.Len() {
+			size := line.number()
+			if size > len(data) {
 				return nil, archive.ErrDamaged
 			}
-			if img.Data = r.Next(size); img.Format == FormatSPIRV && err == nil {
+			if img.Data, data = []byte(data[:size]), data[size:]; img.Format == FormatSPIRV {
 				img.Data, err = spirvtext.Decode(img.Data)
 			}
 			images, kernels = append(images, img), nil
 		default:
-			err = io.ErrUnexpectedEOF
+			line.wrong = true
+		}
+		if line.wrong || line.word() != "" {
+			break
 		}
 	}
 	return nil, archive.ErrDamaged
+}
+
+// The words of a line are read in turn. One of the wrong kind reads as zero.
+type words struct {
+	rest  string
+	wrong bool
+}
+
+func (w *words) word() (word string) {
+	word, w.rest, _ = strings.Cut(strings.TrimSpace(w.rest), " ")
+	return word
+}
+
+func (w *words) number() int {
+	n, err := strconv.Atoi(w.word())
+	w.wrong = w.wrong || err != nil || n < 0
+	return max(n, 0)
+}
+
+func (w *words) truth() bool {
+	truth, err := strconv.ParseBool(w.word())
+	w.wrong = w.wrong || err != nil
+	return truth
+}
+
+func (w *words) quoted() string {
+	rest := strings.TrimSpace(w.rest)
+	quoted, _ := strconv.QuotedPrefix(rest) // Unquote refuses what it gives for an error
+	text, err := strconv.Unquote(quoted)
+	w.rest, w.wrong = rest[len(quoted):], w.wrong || err != nil
+	return text
 }

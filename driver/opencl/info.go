@@ -111,9 +111,7 @@ func (a *adapter) readOptional(q *query, ext extensions, v version) {
 	}
 	newest := &a.info.SPIRVVersion
 	for word := range strings.FieldsSeq(q.optional().text(deviceIlVersion)) {
-		var il devimage.Version
-		if _, err := fmt.Sscanf(word, "SPIR-V_%d.%d", &il.Major, &il.Minor); err == nil &&
-			cmp.Or(il.Major-newest.Major, il.Minor-newest.Minor) > 0 {
+		if il := versionAfter("SPIR-V_", word); cmp.Or(il.Major-newest.Major, il.Minor-newest.Minor) > 0 {
 			*newest = il
 		}
 	}

@@ -1,11 +1,12 @@
 package opencl
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 
+	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/dl"
 )
 
@@ -17,6 +18,7 @@ type query struct {
 	err     error
 }
 
+//go:noinline
 func (f *function) about(subject ...uintptr) *query { return &query{f: f, subject: subject} }
 
 // optional returns a copy, for a property whose absence is no failure.
@@ -63,6 +65,7 @@ func (q *query) flag(name uintptr) bool { return get[uint32](q, name) != 0 }
 
 type extensions []string
 
+//go:noinline
 func (e extensions) has(names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(e, name) })
 }
@@ -78,9 +81,18 @@ const (
 
 // parseVersion reads "OpenCL 1.2 anything". It returns 0 for other text.
 func parseVersion(text string) version {
-	var major, minor int
-	if _, err := fmt.Sscanf(text, "OpenCL %d.%d", &major, &minor); err != nil {
-		return 0
+	v := versionAfter("OpenCL ", text)
+	return version(100*v.Major + v.Minor)
+}
+
+// versionAfter reads the version that follows a prefix. It is zero for other text.
+func versionAfter(prefix, text string) devimage.Version {
+	text, ok := strings.CutPrefix(text, prefix)
+	first, rest, _ := strings.Cut(strings.TrimSpace(text), ".")
+	major, err := strconv.Atoi(first)
+	minor, also := strconv.Atoi(strings.TrimSuffix(rest, strings.TrimLeft(rest, "0123456789")))
+	if !ok || err != nil || also != nil {
+		return devimage.Version{}
 	}
-	return version(100*major + minor)
+	return devimage.Version{Major: major, Minor: minor}
 }

@@ -55,10 +55,13 @@ var startedIn, _ = os.Getwd()
 // of the build cache, whose name is a SHA-256 and -d.
 func startedByGo() bool {
 	path, _ := os.Executable()
-	var work, action int
-	_, err := fmt.Sscanf(filepath.ToSlash(path[max(0, strings.LastIndex(path, "go-build")):]), "go-build%d/b%d/", &work, &action)
+	folders := strings.Split(filepath.ToSlash(path[max(0, strings.LastIndex(path, "go-build")):]), "/")
 	sum, cached := strings.CutSuffix(filepath.Base(filepath.Dir(path)), "-d")
-	return err == nil || cached && len(sum) == 2*sha256.Size
+	return len(folders) > 2 && isNumbered(folders[0], "go-build") && isNumbered(folders[1], "b") || cached && len(sum) == 2*sha256.Size
+}
+
+func isNumbered(name, prefix string) bool {
+	return name != prefix && strings.TrimRight(name, "0123456789") == prefix
 }
 
 // Tables are the package-level variables that a kernel has copies of.
