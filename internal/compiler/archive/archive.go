@@ -59,10 +59,11 @@ func (r Record) Data() ([]byte, error) {
 	return patch(base, data)
 }
 
-// Write returns the file that holds the records.
-func Write(records []Record) []byte {
+// Write returns the file that holds the records. A large file, or a tight
+// one, stores records as their differences from earlier ones.
+func Write(records []Record, tight bool) []byte {
 	file, sum := fmt.Appendln(nil, Magic+strconv.Itoa(Version)), uint32(0)
-	for i, text := range texts(records) {
+	for i, text := range texts(records, tight) {
 		line := bytes.TrimSpace(fmt.Appendf(nil, "%s %+q %s", records[i].Kind, records[i].Name, text))
 		file, sum = append(append(file, line...), '\n'), crc32.Update(sum, crc32.IEEETable, line)
 	}

@@ -23,7 +23,7 @@ const (
 )
 
 // texts returns what follows the name on each record's line.
-func texts(records []Record) []string {
+func texts(records []Record, tight bool) []string {
 	all, data, size := make([]string, len(records)), make([][]byte, len(records)), 0
 	for i, r := range records {
 		data[i], _ = r.Data() // what is damaged stays so
@@ -33,25 +33,25 @@ func texts(records []Record) []string {
 	namesakes, chain := map[string][]int{}, make([]int, len(records))
 	var firsts []int // of each name, which often share code with their neighbours
 	for i, r := range records {
-		if size <= largeFile || len(data[i]) > maxPatched {
+		if size <= largeFile && !tight || len(data[i]) > maxPatched {
 			continue
 		}
 		stem, _, _ := strings.Cut(r.Kind+" "+r.Name, "[")
 		earlier := namesakes[stem]
 		bases := earlier
 		if len(earlier) == 0 {
-			bases, firsts = firsts, append(firsts, i)
+			bases = firsts
 		}
 		for _, j := range bases[max(len(bases)-candidates, 0):] {
-			if chain[j] == maxChain {
-				continue
-			}
 			if text := fmt.Sprint(i-j, ":", base64.RawStdEncoding.EncodeToString(differences(data[j], data[i]))); len(text) < len(all[i]) {
 				all[i], chain[i] = text, chain[j]+1
 			}
 		}
-		if chain[i] < maxChain {
-			namesakes[stem] = append(earlier, i)
+		if chain[i] == maxChain {
+			continue
+		}
+		if namesakes[stem] = append(earlier, i); len(earlier) == 0 {
+			firsts = append(firsts, i)
 		}
 	}
 	return all

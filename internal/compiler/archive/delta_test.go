@@ -22,7 +22,7 @@ func TestInstancesInALargeFileCostTheirDifferences(t *testing.T) {
 		data = slices.Insert(slices.Delete(data, at, min(at+i%5, len(data))), at/2, byte(i), 7)
 		records = append(records, NewRecord(Kernel, fmt.Sprintf("k[%d]", i), data), NewRecord("file", "f.go", nil))
 	}
-	file := Write(records)
+	file := Write(records, false)
 	read, err := Read(string(file))
 	if err != nil || len(read) != len(records) || len(file) > 20_000 {
 		t.Fatalf("got %d records and %v from %d bytes", len(read), err, len(file))
@@ -33,7 +33,7 @@ func TestInstancesInALargeFileCostTheirDifferences(t *testing.T) {
 			t.Errorf("%s has changed: %v", r.Name, err)
 		}
 	}
-	if !bytes.Equal(Write(read), file) {
+	if !bytes.Equal(Write(read, false), file) {
 		t.Error("what was read is written differently")
 	}
 }

@@ -88,7 +88,7 @@ func TestADamagedFileIsRefused(t *testing.T) {
 func survive(records []archive.Record, index int, data []byte) (accepted bool) {
 	records = slices.Clone(records)
 	records[index] = archive.NewRecord(records[index].Kind, records[index].Name, data)
-	file, _ := stored.Open(string(archive.Write(records)))
+	file, _ := stored.Open(string(archive.Write(records, false)))
 	user := records[index+slices.IndexFunc(records[index:], func(r archive.Record) bool { return r.Kind == archive.Kernel })]
 	k, _, err := file.Kernel(user.Name)
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 )
 
 // Write returns the file of some kernels, and of some functions that need no
-// caller. What is the same is stored once.
+// caller. What is the same is stored once. Every program carries the file that has
+// such functions, so it is tight.
 func Write(kernels []Kernel, funcs ...*ir.Func) []byte {
 	w := writer{indices: map[archive.Record]int{}, funcs: map[*ir.Func]int{}}
 	for _, f := range funcs {
@@ -21,7 +22,7 @@ func Write(kernels []Kernel, funcs ...*ir.Func) []byte {
 	for _, k := range kernels {
 		w.kernel(k)
 	}
-	return archive.Write(w.records)
+	return archive.Write(w.records, len(funcs) > 0)
 }
 
 type writer struct {
