@@ -62,12 +62,12 @@ func TestEachPassByAKernelBeforeAndAfter(t *testing.T) {
 			_, before, _ := strings.Cut(head, "\n")
 			k, err := text.Parse(before)
 			expect.OK(t, err)
-			unchanged := k.String()
+			unchanged := k.Text()
 			u := run(k)
 			if u.quick != nil {
 				u.k = u.quick.join(u.k, u.quick.Kernel)
 			}
-			switch got := u.k.String(); {
+			switch got := u.k.Text(); {
 			case got == unchanged:
 				t.Error("the pass does nothing to its example")
 			case *update:

@@ -94,7 +94,7 @@ func TestOptimiser(t *testing.T) {
 	t.Run("KeepsCountedArraysInRegisters", func(t *testing.T) {
 		for _, k := range kernels {
 			if k.Footprint(ir.Private) > 0 {
-				t.Errorf("private memory is left in %v", k)
+				t.Errorf("private memory is left in %v", k.Text())
 			}
 		}
 	})

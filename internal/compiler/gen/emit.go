@@ -109,10 +109,10 @@ func printUnits(w io.Writer, units []*unit, show printFunc) error {
 // printIR prints the stored form and, if it is wanted, what each pass makes of it.
 func printIR(w io.Writer, kernels []*front.Kernel, t *target.Target, passes bool) error {
 	for _, k := range kernels {
-		_, err := fmt.Fprintln(w, k.Kernel.Kernel)
+		_, err := fmt.Fprintln(w, k.Text())
 		if err == nil && passes {
 			_, err = compiler.Lower(k.Kernel.Kernel, t, func(pass string, _ ir.Form, k *ir.Kernel) error {
-				_, err := fmt.Fprintf(w, "; after %s\n%v\n", pass, k)
+				_, err := fmt.Fprintf(w, "; after %s\n%s\n", pass, k.Text())
 				return err
 			})
 		}

@@ -6,9 +6,10 @@ import (
 	"strings"
 )
 
-// String returns the text form of the kernel, and of the functions that it
+// Text returns the text form of the kernel, and of the functions that it
 // calls. It is for people and for tests, and may change in any release.
-func (k *Kernel) String() string {
+// As a String method it would be linked into every program.
+func (k *Kernel) Text() string {
 	p := printer{funcs: map[*Func]int{}, mems: map[*Memory]int{}}
 	fmt.Fprintf(&p, "kernel %s", k.Name)
 	if g := k.Group; g != [3]int{} {

@@ -32,7 +32,7 @@ func TestVerifyFindsWhatEmittersCannotTake(t *testing.T) {
 		c.build(&b)
 		k := &Kernel{Body: b.List}
 		if err := Verify(k, Guarded); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got %v, want %q for %v", err, c.want, k)
+			t.Errorf("got %v, want %q for %v", err, c.want, k.Text())
 		}
 	}
 }

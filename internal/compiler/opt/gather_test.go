@@ -21,7 +21,7 @@ func TestLoadsPassOnlyChecksThatDoNotNeedThem(t *testing.T) {
 
 	k := &ir.Kernel{Body: b.List}
 	if GatherLoads(k); !slices.Equal(k.Body, []*ir.Instr{passed, first, second, cond, needy, third, store, last}) {
-		t.Errorf("got %v", k)
+		t.Errorf("got %v", k.Text())
 	}
 }
 
@@ -44,6 +44,6 @@ func TestChecksLeaveAGuardSoThatItsLoadsWaitTogether(t *testing.T) {
 		}
 	}
 	if !slices.Equal(got, []ir.Op{ir.OpCheck, ir.OpCheck, ir.OpIf, ir.OpLoad, ir.OpIf, ir.OpLoad}) {
-		t.Errorf("got %v", k)
+		t.Errorf("got %v", k.Text())
 	}
 }

@@ -51,8 +51,8 @@ func TestWhatIsReadIsWrittenTheSame(t *testing.T) {
 		t.Errorf("%d kernels give another file", len(kernels))
 	}
 	for _, k := range kernels {
-		parsed, err := text.Parse(k.String())
-		if err != nil || parsed.String() != k.String() {
+		parsed, err := text.Parse(k.Text())
+		if err != nil || parsed.Text() != k.Text() {
 			t.Errorf("the text of %s reads as another kernel: %v", k.Name, err)
 		}
 	}
