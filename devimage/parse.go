@@ -48,6 +48,7 @@ type parser struct {
 	depth  int // containers around the current position
 }
 
+//go:noinline
 func (p *parser) add(img Image) error {
 	img.Data = img.Data[:len(img.Data):len(img.Data)]
 	p.images = append(p.images, img)

@@ -36,4 +36,6 @@ func (op Op) Polls() bool { return op.polls() }
 
 // Releases reports whether the call ends the use of something. Such a call
 // reaches the driver even if a hook fails it.
+//
+//go:noinline
 func (op Op) Releases() bool { return op.releases() }

@@ -24,6 +24,7 @@ type library struct {
 	leftOut    []string // why some platforms give no device, when others do
 }
 
+//go:noinline
 func named(name, source string, err error) *library {
 	return &library{Library: driver.Library{Name: name, Source: source, Err: err}}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
@@ -96,7 +97,7 @@ func (h *heap) types(allowed uint32) (list []uint32) {
 		flags := memory.MemoryTypes[i].PropertyFlags
 		return int(flags&h.likes) - bits.OnesCount32(flags&h.shuns) // a cache counts for most
 	}
-	slices.SortStableFunc(list, func(a, b uint32) int { return score(b) - score(a) })
+	sort.SliceStable(list, func(i, j int) bool { return score(list[i]) > score(list[j]) })
 	return list
 }
 
@@ -157,7 +158,7 @@ func (b *buffer) release() {
 		i--
 		gap = span{from.gaps[i].offset, from.gaps[i].size + gap.size}
 	}
-	from.gaps = slices.Replace(from.gaps, i, end, gap)
+	from.gaps = slices.Insert(slices.Delete(from.gaps, i, end), i, gap)
 	spare := gap.size == from.size &&
 		(from.size != h.block || slices.ContainsFunc(h.blocks, func(other *block) bool { return other != from && len(other.gaps) > 0 }))
 	if spare {

@@ -15,7 +15,7 @@ type Loan struct {
 // sorted puts the streams in the order in which they are always taken, because a
 // driver may keep other threads off a stream that it has lent.
 func (l *Loan) sorted() []*Queue {
-	slices.SortFunc(l.Streams, func(a, b *Queue) int { return cmp.Compare(a.line.Stream(), b.line.Stream()) })
+	slices.SortStableFunc(l.Streams, func(a, b *Queue) int { return cmp.Compare(a.line.Stream(), b.line.Stream()) })
 	l.Streams = slices.Compact(l.Streams)
 	return l.Streams
 }

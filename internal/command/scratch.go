@@ -95,7 +95,7 @@ func byRank(a, b *scratch) int { return cmp.Compare(a.rank, b.rank) }
 // joinScratch returns the scratch memory of two graphs, in order and each once.
 func joinScratch(a []*scratch, b ...*scratch) []*scratch {
 	a = append(a, b...)
-	slices.SortFunc(a, byRank)
+	slices.SortStableFunc(a, byRank)
 	return slices.Compact(a)
 }
 

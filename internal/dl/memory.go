@@ -8,6 +8,8 @@ import (
 
 // CString returns a copy of s that ends in NUL. It is Go memory: convert it in
 // the call expression, or pin it.
+//
+//go:noinline
 func CString(s string) *byte { return &append([]byte(s), 0)[0] }
 
 // CStrings returns an array of C strings, which pinner holds still. Like the result

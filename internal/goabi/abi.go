@@ -123,6 +123,8 @@ type Layout struct {
 }
 
 // LayoutOf lays out parameters, which are buffers or values.
+//
+//go:noinline
 func LayoutOf(params []devimage.Param) Layout {
 	l := Layout{Offsets: make([]int, len(params)), Size: BlockParams}
 	for i, p := range params {

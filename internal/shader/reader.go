@@ -108,6 +108,8 @@ func newReader() *reader {
 }
 
 // get returns a blank thing for an ID that has none.
+//
+//go:noinline
 func (r *reader) get(id uint32) *thing {
 	if t := r.things[id]; t != nil {
 		return t
@@ -115,6 +117,7 @@ func (r *reader) get(id uint32) *thing {
 	return new(thing)
 }
 
+//go:noinline
 func (r *reader) keep(id uint32) *thing {
 	if r.things[id] == nil {
 		r.things[id] = &thing{id: id}
@@ -139,6 +142,7 @@ func (r *reader) keepMember(of, i uint32) *member {
 	return r.members[key]
 }
 
+//go:noinline
 func (r *reader) pointee(v *thing) *thing { return r.get(r.get(v.of).of) }
 
 // An instruction is the operands of one. Those that it lacks read as zero.

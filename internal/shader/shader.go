@@ -170,6 +170,7 @@ func (r *reader) isStorage(v *thing) bool {
 	return v.class == classStorageBuffer || v.class == classUniform && r.pointee(v).bufferBlock
 }
 
+//go:noinline
 func (r *reader) label(v *thing) string { return cmp.Or(v.name, r.pointee(v).name, "a variable") }
 
 func (r *reader) addBlock(e *Entry, v *thing) error {

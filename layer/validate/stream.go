@@ -61,6 +61,8 @@ func (c *checker) seeAll() {
 }
 
 // stream is called with c.mu held.
+//
+//go:noinline
 func (c *checker) stream(h driver.Stream) *stream {
 	if s := c.streams[h]; s != nil {
 		return s

@@ -53,11 +53,11 @@ func (f *Func) Check(result int32) error {
 // failure stands apart so that Check is inlined.
 func (f *Func) failure(result int32) error { return fmt.Errorf("%s: %w", f.Name, f.Explain(result)) }
 
-// Bind fills in a struct whose fields are all of type [Func]. A field's symbol is
+// Bind fills in the struct that table points to, whose fields are all of type [Func]. A field's symbol is
 // its name after the prefix, unless a tag lists the symbols that will do, newest
 // first, as in `c:"cuMemAlloc_v2 cuMemAlloc"`. A tag that ends in ",optional"
 // lets the function be absent.
-func Bind[T any](table *T, lib *dl.Library, prefix string, explain func(int32) error) error {
+func Bind(table any, lib *dl.Library, prefix string, explain func(int32) error) error {
 	return bind(table, lib, explain, func(field reflect.StructField) string {
 		if tag := field.Tag.Get("c"); tag != "" && tag[0] != ',' {
 			return tag
@@ -68,11 +68,11 @@ func Bind[T any](table *T, lib *dl.Library, prefix string, explain func(int32) e
 
 // BindTagged is Bind for a struct that serves several libraries, each with tags
 // of its own key. A field with no such tag stays absent.
-func BindTagged[T any](table *T, lib *dl.Library, key string, explain func(int32) error) error {
+func BindTagged(table any, lib *dl.Library, key string, explain func(int32) error) error {
 	return bind(table, lib, explain, func(field reflect.StructField) string { return field.Tag.Get(key) })
 }
 
-func bind[T any](table *T, lib *dl.Library, explain func(int32) error, tagOf func(reflect.StructField) string) error {
+func bind(table any, lib *dl.Library, explain func(int32) error, tagOf func(reflect.StructField) string) error {
 	for field, value := range reflect.ValueOf(table).Elem().Fields() {
 		list, optional := strings.CutSuffix(tagOf(field), ",optional")
 		if list == "" {

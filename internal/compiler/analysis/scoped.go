@@ -11,31 +11,26 @@ import (
 // Its entries are a stack, so it never has to search for one to delete it. That
 // makes it quicker than Go's map, also for a pass that never calls Enter.
 type Scoped[K comparable, V any] struct {
-	entries []entry[K, V] // a later one hides an earlier one with its key
-	buckets []int32       // 1 + the index of the last entry of each, or 0
-	marks   []int         // the length of entries at each Enter
+	chains
+	entries []entry[K, V] // one for each link; a later one hides an earlier one with its key
 }
 
 type entry[K, V any] struct {
 	key   K
-	hash  uint32
-	older int32 // what its bucket held before
 	value V
 }
 
 var seed = maphash.MakeSeed()
 
-func (s *Scoped[K, V]) bucket(hash uint32) *int32 { return &s.buckets[int(hash)&(len(s.buckets)-1)] }
-
 // find returns the hash of key, and the index of its entry or -1.
 func (s *Scoped[K, V]) find(key K) (hash uint32, index int) {
-	hash = uint32(maphash.Comparable(seed, key)) >> 1
-	if len(s.entries) == 0 {
+	hash = uint32(maphash.Comparable(seed, key))
+	if len(s.links) == 0 {
 		return hash, -1
 	}
 	i := *s.bucket(hash) - 1
-	for i >= 0 && (s.entries[i].hash != hash || s.entries[i].key != key) {
-		i = s.entries[i].older - 1
+	for i >= 0 && (s.links[i].hash != hash || s.entries[i].key != key) {
+		i = s.links[i].older - 1
 	}
 	return hash, int(i)
 }
@@ -61,44 +56,69 @@ func (s *Scoped[K, V]) Lookup(key K) (value V, ok bool) {
 // Set gives key a value until the current list ends.
 func (s *Scoped[K, V]) Set(key K, value V) {
 	hash, i := s.find(key)
-	if i >= 0 && (len(s.marks) == 0 || i >= s.marks[len(s.marks)-1]) {
-		s.entries[i].value = value
-		return
+	if i < s.start {
+		i = s.push(hash)
 	}
-	if 2*len(s.entries) >= len(s.buckets) {
-		s.Grow(len(s.entries) + 8)
+	if i == len(s.entries) {
+		s.entries = append(s.entries, make([]entry[K, V], cap(s.links)-i)...)
 	}
-	b := s.bucket(hash)
-	s.entries = append(s.entries, entry[K, V]{key, hash, *b, value})
-	*b = int32(len(s.entries))
+	s.entries[i] = entry[K, V]{key, value}
+}
+
+// Chains are the part of a Scoped whose code is the same for all types.
+type chains struct {
+	links   []link
+	buckets []int32 // 1 + the index of the last link of each, or 0
+	start   int     // the first link of the current list
+	outer   []int   // those of the lists around it
+}
+
+type link struct {
+	hash  uint32
+	older int32 // what its bucket held before
+}
+
+func (c *chains) bucket(hash uint32) *int32 { return &c.buckets[hash&uint32(len(c.buckets)-1)] }
+
+// push adds a link, and returns its index.
+func (c *chains) push(hash uint32) int {
+	n := len(c.links)
+	if n == cap(c.links) {
+		c.Grow(n + 8)
+	}
+	b := c.bucket(hash)
+	c.links, *b = append(c.links, link{hash, *b}), int32(n+1)
+	return n
 }
 
 // Grow makes room for n more keys.
-func (s *Scoped[K, V]) Grow(n int) {
-	s.entries = slices.Grow(s.entries, n)
-	s.buckets = make([]int32, Ones(int64(2*(len(s.entries)+n)-1)|1)+1)
-	for i := range s.entries {
-		b := s.bucket(s.entries[i].hash)
-		s.entries[i].older, *b = *b, int32(i+1)
+func (c *chains) Grow(n int) {
+	c.links = slices.Grow(c.links, n)
+	c.buckets = make([]int32, Ones(int64(cap(c.links)*3/2))+1)
+	for i := range c.links {
+		b := c.bucket(c.links[i].hash)
+		c.links[i].older, *b = *b, int32(i+1)
 	}
 }
 
 // Clear forgets everything, and keeps the room. No list may be open.
-func (s *Scoped[K, V]) Clear() {
-	s.entries = s.entries[:0]
-	clear(s.buckets)
+func (c *chains) Clear() {
+	c.links = c.links[:0]
+	clear(c.buckets)
 }
 
 // Enter starts a nested list.
-func (s *Scoped[K, V]) Enter() { s.marks = append(s.marks, len(s.entries)) }
+//
+//go:noinline
+func (c *chains) Enter() { c.outer, c.start = append(c.outer, c.start), len(c.links) }
 
 // Leave ends it.
 //
 //go:noinline
-func (s *Scoped[K, V]) Leave() {
-	mark := s.marks[len(s.marks)-1]
-	for i := len(s.entries) - 1; i >= mark; i-- {
-		*s.bucket(s.entries[i].hash) = s.entries[i].older
+func (c *chains) Leave() {
+	for i := len(c.links) - 1; i >= c.start; i-- {
+		*c.bucket(c.links[i].hash) = c.links[i].older
 	}
-	s.entries, s.marks = s.entries[:mark], s.marks[:len(s.marks)-1]
+	last := len(c.outer) - 1
+	c.links, c.start, c.outer = c.links[:c.start], c.outer[last], c.outer[:last]
 }

@@ -54,6 +54,8 @@ func (t Type) Lanes() int { return int(t>>8) + 1 }
 func (t Type) Lane() Type { return t & 0xff }
 
 // Size is the number of bytes that the type takes in memory.
+//
+//go:noinline
 func (t Type) Size() int { return t.Bits() / 8 * t.Lanes() }
 
 // IsInt reports whether t is an integer that has arithmetic: I32 or I64.

@@ -62,6 +62,8 @@ func (in *Instr) Lends(yield func(*Memory) bool) {
 }
 
 // Passed yields what an OpInvoke gives for each of its routine's Inputs: a number, or a memory.
+//
+//go:noinline
 func (in *Instr) Passed(yield func(*Instr, *Memory) bool) {
 	numbers, memories := in.Args, in.Func.Memories
 	for _, input := range in.Func.Routine.Inputs {
@@ -167,6 +169,8 @@ func (k *Kernel) Clone() *Kernel {
 }
 
 // CloneList copies a list. The copy has the same variables.
+//
+//go:noinline
 func CloneList(list []*Instr) []*Instr { return cloneList(list, make(map[*Instr]*Instr, Size(list))) }
 
 // Copy copies an instruction, with all that it holds. The copy uses what copies has
@@ -197,6 +201,8 @@ func cloneList(list []*Instr, copies map[*Instr]*Instr) []*Instr {
 }
 
 // Contains reports whether f holds for an instruction in list, or nested in it.
+//
+//go:noinline
 func Contains(list []*Instr, f func(*Instr) bool) bool {
 	return !walk(list, func(in *Instr) bool { return !f(in) })
 }

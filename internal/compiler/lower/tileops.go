@@ -103,7 +103,9 @@ func (x *tiler) demandGroup(in *ir.Instr) {
 func (x *tiler) div(a *ir.Instr, n int) *ir.Instr { return x.With(ir.OpShrU, a, int64(log2(n))) }
 func (x *tiler) rem(a *ir.Instr, n int) *ir.Instr { return x.With(ir.OpAnd, a, int64(n-1)) }
 func (x *tiler) wide(a *ir.Instr) *ir.Instr       { return x.Typed(ir.OpExtendS, ir.I64, a) }
-func (x *tiler) item() *ir.Instr                  { return x.LocalIndex(x.k.Group) }
+
+//go:noinline
+func (x *tiler) item() *ir.Instr { return x.LocalIndex(x.k.Group) }
 
 func log2(n int) int { return bits.TrailingZeros(uint(n)) }
 
@@ -113,6 +115,8 @@ func (x *tiler) plus(a, b *ir.Instr, n int) *ir.Instr {
 }
 
 // held returns the rows and the columns of which an item holds the sums. It numbers them row by row.
+//
+//go:noinline
 func (x *tiler) held(s *tile) (height, width int) {
 	return s.rows * x.across * x.side / x.k.Items(), max(s.cols/x.across/x.side, 1)
 }

@@ -207,6 +207,7 @@ func peel(loop *ir.Instr, trips int) {
 	loop.Body = append(loop.Body, &ir.Instr{Op: ir.OpLoop, Body: body, Pos: loop.Pos})
 }
 
+//go:noinline
 func (x *tiler) operand(in *ir.Instr, i int) *tile {
 	if in.Args[i].Op != ir.OpRef {
 		return nil

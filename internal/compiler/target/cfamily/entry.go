@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
@@ -85,7 +86,9 @@ func (m *module) entry(k *ir.Kernel) string {
 // begin returns the lines that a kernel with barriers starts with.
 func (e *entry) begin() (lines []string) {
 	e.include("barrier")
-	for _, t := range slices.Sorted(maps.Keys(e.early)) {
+	types := slices.Collect(maps.Keys(e.early))
+	sort.SliceStable(types, func(i, j int) bool { return types[i] < types[j] })
+	for _, t := range types {
 		for some := range slices.Chunk(e.early[t], 16) {
 			lines = append(lines, typeName(t)+" "+strings.Join(some, ", ")+";")
 		}
@@ -147,6 +150,7 @@ func (e *entry) newName(prefix string) string {
 	return fmt.Sprint(prefix, e.names)
 }
 
+//go:noinline
 func (e *entry) list(list []*ir.Instr) {
 	for _, in := range list {
 		e.pos = in.Pos

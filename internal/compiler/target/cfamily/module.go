@@ -87,6 +87,8 @@ type module struct {
 }
 
 // declare adds source to the head, once.
+//
+//go:noinline
 func (m *module) declare(source string) {
 	if !slices.Contains(m.declared, source) {
 		m.declared = append(m.declared, source)

@@ -9,6 +9,7 @@ import (
 // A varSet has a bit for each variable. Nil is empty, and no operation changes its operands.
 type varSet []uint64
 
+//go:noinline
 func (s varSet) union(t varSet) varSet {
 	if len(s) < len(t) {
 		s, t = t, s

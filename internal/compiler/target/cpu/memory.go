@@ -32,6 +32,7 @@ func (e *emitter) partAt(width int, at address, part int) address {
 	return at.plus(int64(part * e.perPart * min(width, 4)))
 }
 
+//go:noinline
 func (e *emitter) loadLanes(width int, at address) vec {
 	return e.parted(max(width, 4), func(i int) mach.Reg { return e.read(mach.VLoad, width, e.partAt(width, at, i)) })
 }

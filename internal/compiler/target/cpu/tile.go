@@ -23,7 +23,10 @@ func (m matrix) typ() ir.Type {
 	return ir.F32
 }
 
-func (m matrix) size() int  { return m.typ().Size() }
+//go:noinline
+func (m matrix) size() int { return m.typ().Size() }
+
+//go:noinline
 func (m matrix) pitch() int { return m.cols * m.size() }
 
 // A tiler replaces the operations on tiles. Those that call a function of the program's

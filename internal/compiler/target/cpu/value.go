@@ -33,6 +33,7 @@ const (
 	asWindow                 // where that can be read
 )
 
+//go:noinline
 func sizeOf(t ir.Type) int { return max(t.Size(), 4) }
 
 func isReal(t ir.Type) bool { return t.Kind() == ir.KindFloat }
@@ -53,6 +54,8 @@ func (e *emitter) cached(f form, build func() vec) vec {
 }
 
 // parted builds the vectors of lanes of a size.
+//
+//go:noinline
 func (e *emitter) parted(size int, part func(i int) mach.Reg) vec {
 	v := make(vec, max(e.width/e.perPart, 1)*size/4)
 	for i := range v {

@@ -122,11 +122,13 @@ func (e *entry) register(t ir.Type) string {
 	return prefixes[t] + strconv.Itoa(e.registers[t]-1)
 }
 
+//go:noinline
 func (e *entry) newLabel(purpose string) string {
 	e.labels++
 	return fmt.Sprint("$", purpose, e.labels)
 }
 
+//go:noinline
 func (e *entry) label(name string) {
 	e.code.WriteString(name + ":\n")
 	e.link = link{}

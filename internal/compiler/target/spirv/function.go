@@ -50,6 +50,7 @@ func (m *module) newFunction(symbol string) *function {
 	return f
 }
 
+//go:noinline
 func (f *function) parameter(typ id) id {
 	in := instruction{op: "OpFunctionParameter", typ: typ, result: f.newID()}
 	f.params = append(f.params, in)

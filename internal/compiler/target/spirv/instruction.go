@@ -90,7 +90,7 @@ func (x name) number() literal {
 type text string
 
 func (x text) String() string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(string(x)) + `"`
+	return `"` + strings.ReplaceAll(strings.ReplaceAll(string(x), `\`, `\\`), `"`, `\"`) + `"`
 }
 
 func (x text) encode(b []byte) []byte { return append(append(b, x...), make([]byte, 4-len(x)%4)...) }

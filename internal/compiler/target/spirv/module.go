@@ -33,7 +33,7 @@ func OpenCL() *target.Target {
 // Fit gives each item a sub-group of its own, if the device has none.
 func Fit(t *target.Target, device devimage.Target) *target.Target {
 	if !device.Features.Has(devimage.SubGroups) {
-		t.Passes = slices.Insert(t.Passes, 0, target.Pass{Name: "no sub-groups", Form: ir.Guarded, Run: lower.NoSubGroups})
+		t.Passes = append([]target.Pass{{Name: "no sub-groups", Form: ir.Guarded, Run: lower.NoSubGroups}}, t.Passes...)
 	}
 	return t
 }

@@ -1,7 +1,6 @@
 package spirv
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/gantry-go/gantry/devimage"
@@ -132,14 +131,15 @@ func (m *module) shaderEntry(k *ir.Kernel) {
 		m.extend("SPV_KHR_maximal_reconvergence", "Shader")
 		m.add(executionModes, "OpExecutionMode", f.self, name("MaximallyReconvergesKHR"))
 	}
-	modes := map[goabi.Traits]name{
-		goabi.KeepsSpecials32: "SignedZeroInfNanPreserve", goabi.KeepsSubnormals32: "DenormPreserve", goabi.RoundsToEven32: "RoundingModeRTE",
-	}
-	for _, trait := range slices.Sorted(maps.Keys(modes)) {
+	modes := [...]struct {
+		trait goabi.Traits
+		name  name
+	}{{goabi.KeepsSpecials32, "SignedZeroInfNanPreserve"}, {goabi.KeepsSubnormals32, "DenormPreserve"}, {goabi.RoundsToEven32, "RoundingModeRTE"}}
+	for _, mode := range modes {
 		for _, size := range [...]int{4, 8} {
-			if m.shader.traits.Has(trait, size) {
-				m.add(executionModes, "OpExecutionMode", f.self, modes[trait], literal(8*size))
-				m.require(modes[trait] + capabilitySuffix)
+			if m.shader.traits.Has(mode.trait, size) {
+				m.add(executionModes, "OpExecutionMode", f.self, mode.name, literal(8*size))
+				m.require(mode.name + capabilitySuffix)
 			}
 		}
 	}

@@ -136,6 +136,8 @@ func (e *encoder) instr(in *mach.Instr) {
 }
 
 // where returns the operand for a register that is no constant.
+//
+//go:noinline
 func (e *encoder) where(r mach.Reg) operand {
 	switch p := e.p.Places[r]; p.Kind {
 	case mach.InContext:

@@ -47,6 +47,7 @@ func cmov(c mach.Cond) opcode { return opcode{"cmov", 0, 1, 0x40 + conditions[c]
 // A pair is an instruction for lanes of 4 bytes, and one for lanes of 8.
 type pair [2]opcode
 
+//go:noinline
 func floats(name string, code byte) pair {
 	return pair{{name + "ps", 0, 1, code, w0}, {name + "pd", 1, 1, code, wE}}
 }

@@ -34,6 +34,8 @@ func (b *Builder) foldAddresses() (changed bool) {
 }
 
 // onlySetters returns, for each register that just one instruction sets, that instruction.
+//
+//go:noinline
 func (p *Program) onlySetters() []*Instr {
 	setters, seen := make([]*Instr, len(p.Places)), make([]bool, len(p.Places))
 	seen[0] = true

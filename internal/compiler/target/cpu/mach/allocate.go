@@ -3,6 +3,7 @@ package mach
 import (
 	"cmp"
 	"slices"
+	"sort"
 )
 
 // A web is registers that moves join, and that share one place throughout.
@@ -47,7 +48,7 @@ func allocate(p *Program, m *Machine) {
 			order = append(order, ranked{w, w.worth()})
 		}
 	}
-	slices.SortStableFunc(order, func(a, b ranked) int { return cmp.Compare(b.worth, a.worth) })
+	sort.SliceStable(order, func(i, j int) bool { return cmp.Less(order[j].worth, order[i].worth) })
 	free := map[bool][]int64{false: m.Scalars, true: m.Vectors}
 	size := map[bool]int{false: 8, true: m.VectorSize}
 	busy := map[Place]points{}
@@ -89,7 +90,7 @@ func allocate(p *Program, m *Machine) {
 			fixed = append(fixed, Reg(r))
 		}
 	}
-	slices.SortStableFunc(fixed, func(a, b Reg) int { return cmp.Compare(webs[b].weight, webs[a].weight) })
+	sort.SliceStable(fixed, func(i, j int) bool { return webs[fixed[i]].weight > webs[fixed[j]].weight })
 	for _, vector := range []bool{false, true} {
 		p.pin(fixed, webs, vector, slices.DeleteFunc(slices.Clone(free[vector]), func(n int64) bool { return busy[Place{InRegister, vector, n}] != nil }))
 	}
@@ -100,7 +101,7 @@ func (p *Program) pin(fixed []Reg, webs []web, vector bool, spare []int64) {
 	for _, r := range fixed {
 		if from := p.Places[r]; from.Vector == vector && len(spare) > 0 && webs[r].weight > 1 {
 			p.Places[r], spare = Place{InRegister, vector, spare[0]}, spare[1:]
-			p.Code = slices.Insert(p.Code, 0, Instr{Op: Move, Size: 8, To: r, Args: [4]Reg{p.add(from)}})
+			p.Code = append([]Instr{{Op: Move, Size: 8, To: r, Args: [4]Reg{p.add(from)}}}, p.Code...)
 		}
 	}
 }

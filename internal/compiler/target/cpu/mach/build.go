@@ -29,6 +29,7 @@ func NewBuilder(m *Machine) *Builder {
 	return b
 }
 
+//go:noinline
 func (b *Builder) add(p Place) Reg {
 	b.changes = append(b.changes, false)
 	return b.p.add(p)
@@ -152,6 +153,8 @@ func (b *Builder) Move(to, from Reg) { b.Set(to, Move, 8, from) }
 func (b *Builder) Copy(from Reg) Reg { return b.Op(Move, 8, from) }
 
 // Choose appends a Choose.
+//
+//go:noinline
 func (b *Builder) Choose(c Cond, size int, x, y, yes, no Reg) Reg {
 	return b.Value(Instr{Op: Choose, Size: uint8(size), Cond: c, Args: [4]Reg{x, y, yes, no}})
 }

@@ -24,9 +24,14 @@ func (a life) overlaps(b life) bool {
 }
 
 func (a life) with(b life) life {
-	all := slices.Concat(a, b)
-	slices.SortFunc(all, func(x, y stretch) int { return int(x.from - y.from) })
-	return all.joined()
+	all := make(life, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if b[0].from < a[0].from {
+			a, b = b, a
+		}
+		all, a = append(all, a[0]), a[1:]
+	}
+	return append(append(all, a...), b...).joined()
 }
 
 // joined makes one of stretches that touch.

@@ -1,6 +1,9 @@
 package mach
 
-import "slices"
+import (
+	"slices"
+	"sort"
+)
 
 // schedule reorders each run of computations that holds more vectors at once than the processor
 // has. The emitter takes all the vectors of a gang a step at a time, which hides
@@ -68,6 +71,6 @@ func byResults(run []Instr) []Instr {
 		}
 	}
 	other := slices.Clone(run)
-	slices.SortStableFunc(other, func(x, y Instr) int { return first[x.To] - first[y.To] })
+	sort.SliceStable(other, func(i, j int) bool { return first[other[i].To] < first[other[j].To] })
 	return other
 }

@@ -1,9 +1,9 @@
 package mach
 
 import (
-	"cmp"
 	"math"
 	"slices"
+	"sort"
 )
 
 // An arm is the label for one value of a register. The code has no jump through a
@@ -13,6 +13,7 @@ type arm struct {
 	label int64
 }
 
+//go:noinline
 func (p *Program) add(at Place) Reg {
 	p.Places = append(p.Places, at)
 	return Reg(len(p.Places) - 1)
@@ -85,7 +86,7 @@ func (p *Program) searchChains(code []Instr) (out []Instr) {
 				after[j] = p.newLabel()
 				arms = append(arms, arm{code[j].Args[1], after[j]})
 			}
-			slices.SortStableFunc(arms, func(a, b arm) int { return cmp.Compare(p.Places[a.value].N, p.Places[b.value].N) })
+			sort.SliceStable(arms, func(i, j int) bool { return p.Places[arms[i].value].N < p.Places[arms[j].value].N })
 			arms = slices.CompactFunc(arms, func(a, b arm) bool { return a.value == b.value })
 			out = p.search(out, in.Size, in.Args[0], arms, 0, math.MaxInt64, code[chain[len(chain)-1]].Imm)
 		}
