@@ -14,7 +14,7 @@ import (
 type trial struct {
 	launch func() error
 
-	ways []way // others to get the same output, which the group "tiles" times too
+	untuned func() error // gets the same output without tuning, or is nil
 
 	// The twin's name in c/kernels.cu, with its grid and arguments.
 	twin string

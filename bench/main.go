@@ -69,7 +69,6 @@ type session struct {
 }
 
 func main() {
-	serveIfAsked()
 	devices := flag.String("device", "", "the selectors of the devices to measure, with commas; all by default")
 	only := flag.String("only", "", "the groups to run, with commas; all by default")
 	rounds := flag.Int("rounds", 15, "how often to time each side")

@@ -2,17 +2,14 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"math"
-	"os"
-	"slices"
 	"strings"
 	"sync"
 
+	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/algo"
 	"github.com/gantry-go/gantry/examples"
-	"github.com/gantry-go/gantry/internal/autotune"
 	"github.com/gantry-go/gantry/kernel"
 )
 
@@ -55,14 +52,10 @@ func matMulTrial[T algo.MatMulElement](s *stage, p matMul, round func(float32) T
 	b := algo.Matrix[T]{Data: upload(s, bs), Rows: p.k, Cols: p.n, Batch: p.batch}
 	to, out := result(s, make([]T, p.batch*p.m*p.n), func(cs []T, i int) float64 { return kernel.Widen[float64](cs[i]) }, 1)
 	c := algo.Matrix[T]{Data: to, Rows: p.m, Cols: p.n, Batch: p.batch}
-	var ways []way
-	for i, name := range []string{"64", "128", "256"} {
-		ways = append(ways, way{name, func() error { return algo.MatMulTuned(autotune.Force(s.ctx, i), s.stream, c, a, b, 1, 0) }})
-	}
 	return &trial{
-		ways:   append(ways, way{"untuned", func() error { return algo.MatMul(s.stream, c, a, b, 1, 0) }}),
-		launch: func() error { return algo.MatMulTuned(s.ctx, s.stream, c, a, b, 1, 0) },
-		out:    out, tolerance: tolerance,
+		untuned: func() error { return algo.MatMul(s.stream, c, a, b, 1, 0) },
+		launch:  func() error { return algo.MatMulTuned(s.ctx, s.stream, c, a, b, 1, 0) },
+		out:     out, tolerance: tolerance,
 		want: func(i int) (sum float64) {
 			for k := range p.k {
 				sum += kernel.Widen[float64](as[i/p.n*p.k+k]) * kernel.Widen[float64](bs[(i/p.n/p.m*p.k+k)*p.n+i%p.n])
@@ -117,76 +110,85 @@ func tileJobs() (jobs []job, odd int) {
 	return jobs, len(sizes)
 }
 
-var tileVariants = flag.String("variants", "GANTRY_WGMMA=0,GANTRY_WGMMA=1",
-	"the `settings` under which the group tiles runs on CUDA, with commas between the sets")
-
 func benchTiles(s *session) error {
-	self, err := os.Executable()
+	peers, err := s.startWorker("python3", "tiles.py", "cuda")
 	if err != nil {
 		return err
 	}
-	var ours []*worker
-	for _, settings := range list(*tileVariants) {
-		if s.dev.Info().Arch == "sm_90" || !strings.Contains(settings, "WGMMA=1") {
-			ours = append(ours, s.ourWorker(self, settings))
-		}
+	defer peers.stop()
+	ballast, err := gantry.Alloc[uint32](s.stream, 1<<28)
+	if err != nil {
+		return err
 	}
+	defer ballast.Close()
 	jobs, odd := tileJobs()
-	return s.compareTiles(jobs, odd, &worker{name: "peers", command: []string{"python3", "tiles.py", "cuda"}}, ours)
+	return s.compareTiles(jobs, odd, peers, ballast)
 }
 
-// compareTiles has all the workers get ready for a job at once, and then time it in turns. It goes on after any failure.
-func (s *session) compareTiles(jobs []job, odd int, peers *worker, ours []*worker) error {
-	all := append([]*worker{peers}, ours...)
-	defer func() {
-		for _, w := range all {
-			w.stop()
-		}
-	}()
-	var errs []error
-	ratios := map[*worker][]float64{}
+// compareTiles goes on after a job has failed. Filling the ballast keeps a GPU busy until the host has queued all that is timed.
+func (s *session) compareTiles(jobs []job, odd int, peers *worker, ballast *gantry.Buffer[uint32]) (failures error) {
+	means := [2]float64{1, 1}
 	for i, j := range jobs {
-		var ready sync.WaitGroup
-		for _, w := range all {
-			ready.Go(func() { w.prepare(s, j.key) })
+		ours, theirs, err := s.raceTiles(j, peers, ballast)
+		if failures = errors.Join(failures, err); err != nil {
+			continue
 		}
-		ready.Wait()
-		quickest, theirs := math.Inf(1), 0.0
-		for _, w := range all {
-			best, line := math.Inf(1), ""
-			for _, t := range w.time(s) {
-				if t.Error != "" {
-					line += fmt.Sprintf("  %s FAILED: %.300s", t.Name, t.Error)
-					errs = append(errs, fmt.Errorf("%s failed with %s", j.name, w.name))
-					continue
-				}
-				if line += fmt.Sprintf("  %s %.1f", t.Name, t.NS/1e3); w != peers || strings.HasPrefix(t.Name, j.peer) {
-					best = min(best, t.NS)
-				}
-			}
-			fmt.Fprintf(s.report.out, "    %s, in us:%s\n", w.name, line)
-			if w == peers {
-				theirs = best
-			} else if quickest = min(quickest, best); i >= len(jobs)-odd && !math.IsInf(theirs+best, 0) {
-				ratios[w] = append(ratios[w], theirs/best)
+		best, line := math.Inf(1), ""
+		for _, t := range theirs {
+			if line += fmt.Sprintf("  %s %.1f", t.Name, t.NS/1e3); strings.HasPrefix(t.Name, j.peer) {
+				best = min(best, t.NS)
 			}
 		}
-		if !math.IsInf(theirs+quickest, 0) {
-			s.report.speed(j.name+", against "+j.peer, quickest, theirs, j.goal)
-		} else {
-			fmt.Fprintf(s.report.out, "  %s has no ratio\n", j.name)
+		for way, ns := range ours {
+			if line += fmt.Sprintf("  %s %.1f", [...]string{"Gantry", "untuned"}[way], ns/1e3); i >= len(jobs)-odd {
+				means[way] *= math.Pow(best/ns, 1/float64(odd))
+			}
 		}
+		if fmt.Fprintf(s.report.out, "    in us:%s\n", line); math.IsInf(best, 0) {
+			failures = errors.Join(failures, fmt.Errorf("%s has no time for %s", j.peer, j.name))
+			continue
+		}
+		s.report.speed(j.name+", against "+j.peer, ours[0], best, j.goal)
 	}
-	for _, w := range ours {
-		mean := 1.0
-		for _, ratio := range ratios[w] {
-			mean *= math.Pow(ratio, 1/float64(odd))
-		}
-		if len(ratios[w]) == odd {
-			s.report.figure("odd shapes' geometric mean, "+w.name, mean, "x speed", atLeast(0.7))
-		}
+	if failures == nil {
+		s.report.figure("odd shapes' geometric mean", means[0], "x speed", atLeast(0.7))
+		s.report.figure("odd shapes' geometric mean, untuned", means[1], "x speed", target{})
 	}
-	return errors.Join(slices.CompactFunc(errs, func(a, b error) bool { return a.Error() == b.Error() })...)
+	return failures
+}
+
+// raceTiles checks and times a job, and then does so without tuning if the job has that way.
+func (s *session) raceTiles(j job, peers *worker, ballast *gantry.Buffer[uint32]) (ours []float64, theirs []timing, err error) {
+	rounds := min(s.rounds, 5)
+	var ready sync.WaitGroup
+	var peersErr error
+	ready.Go(func() { _, peersErr = peers.ask(j.key) })
+	finish := sync.OnceFunc(func() {
+		if ready.Wait(); peersErr == nil {
+			theirs, peersErr = peers.ask(rounds)
+		}
+	})
+	err = s.withTrial(j.workload, j.large, func(t *trial) error {
+		finish()
+		for _, t.launch = range []func() error{t.launch, t.untuned} {
+			if t.launch == nil {
+				break
+			}
+			_, err := t.check()
+			times := make([]float64, rounds)
+			for i := 0; i < rounds && err == nil; i++ {
+				if err = errors.Join(ballast.Fill(s.stream, 1), ballast.Fill(s.stream, 2)); err == nil {
+					times[i], err = s.timeOnDevice(t.launch)
+				}
+			}
+			if ours = append(ours, median(times)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	finish()
+	return ours, theirs, errors.Join(err, peersErr)
 }
 
 func benchHostProduct(s *session) error {

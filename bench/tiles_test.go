@@ -1,54 +1,46 @@
 package main
 
 import (
-	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/internal/testing/expect"
 	"github.com/gantry-go/gantry/internal/testing/testdev"
 	"github.com/gantry-go/gantry/internal/work"
 )
 
-// smallJobs has one whose first way gives nothing, and one that ends a worker which has BREAK set.
-func smallJobs() []job {
-	p := matMul{"float32", 1, 5, 7, 9}
-	wrong := func(s *stage, n int) *trial {
-		t := p.workload().setUp(s, n)
-		t.ways[0].launch = func() error { return nil }
-		return t
-	}
-	fatal := func(s *stage, n int) *trial {
-		if os.Getenv("BREAK") != "" {
-			os.Exit(3)
-		}
-		return p.workload().setUp(s, n)
-	}
-	return []job{
-		{workload: workload{name: "wrong", setUp: wrong}, key: "wrong"}, {workload: workload{name: "fatal", setUp: fatal}, key: "fatal"},
-		{workload: p.workload(), key: p.String()},
-	}
-}
-
-func TestMain(m *testing.M) {
-	serveIfAsked(smallJobs()...)
-	m.Run()
-}
-
-func TestTilesGoOnAfterAVariantFails(t *testing.T) {
-	if work.RaceEnabled {
-		t.Skip("each process is slow to start")
+func TestTilesGoOnAfterAJobFails(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip(err)
 	}
 	dev, err := testdev.Runtime(t).Device("host")
 	expect.OK(t, err)
-	self, err := os.Executable()
+	stream, err := dev.NewStream()
+	expect.OK(t, err)
+	ballast, err := gantry.Alloc[uint32](stream, 1)
 	expect.OK(t, err)
 	var printed strings.Builder
-	s := &session{ctx: t.Context(), dev: dev, rounds: 1, report: &report{out: &printed}}
-	err = s.compareTiles(smallJobs(), 1, s.ourWorker(self, "PEER=1"), []*worker{s.ourWorker(self, "BREAK=1"), s.ourWorker(self, "SOUND=1")})
-	if err == nil || !strings.Contains(err.Error(), "fatal failed with BREAK=1") || strings.Contains(err.Error(), "fatal failed with SOUND=1") ||
-		!strings.Contains(printed.String(), "64 FAILED: number") || len(s.report.rows) != 5 {
+	s := &session{ctx: t.Context(), dev: dev, stream: stream, rounds: 1, report: &report{out: &printed}}
+	peers, err := s.startWorker("sh", "-c", `while read job; do echo chatter; echo []; read rounds; echo '[{"Name": "peer", "NS": 7000}]'; done`)
+	expect.OK(t, err)
+	p := matMul{"float32", 1, 5, 7, 9}
+	wrong := workload{name: "wrong", setUp: func(s *stage, n int) *trial {
+		t := p.workload().setUp(s, n)
+		t.untuned = func() error { return nil }
+		return t
+	}}
+	jobs := []job{{workload: wrong, peer: "peer"}, {workload: p.workload(), peer: "peer"}}
+	if err := s.compareTiles(jobs, 1, peers, ballast); err == nil || !strings.HasPrefix(err.Error(), "wrong: number") || len(s.report.rows) != 1 {
 		t.Errorf("got %v, after:\n%s", err, &printed)
+	}
+	if err := s.compareTiles(jobs[1:], 1, peers, ballast); err != nil || len(s.report.rows) != 4 || !strings.Contains(printed.String(), "peer 7.0") {
+		t.Errorf("got %v, after:\n%s", err, &printed)
+	}
+	peers.stop()
+	if err := s.compareTiles(jobs[1:], 1, peers, ballast); err == nil || !strings.Contains(err.Error(), "has ended") {
+		t.Errorf("got %v without the peers", err)
 	}
 }
 
