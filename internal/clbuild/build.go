@@ -71,15 +71,16 @@ func build(ctx context.Context, dir, name string, o Options) error {
 	}
 	key := cacheKey(cc[0], args)
 	library, ok := store.Get(key)
-	if _, err := exec.LookPath("cc"); !ok && err != nil && o.CC == "" && o.Carried != "" {
-		if library, err = os.ReadFile(filepath.Join(o.Carried, name)); err != nil {
+	if !ok {
+		var err error
+		if library, err = compile(ctx, cc[0], args, name); err == nil {
+			_ = store.Put(key, library)
+		} else if errors.As(err, new(*exec.Error)) && o.CC == "" && o.Carried != "" { // there is no compiler
+			library, err = os.ReadFile(filepath.Join(o.Carried, name))
+		}
+		if err != nil {
 			return err
 		}
-	} else if !ok {
-		if library, err = compile(ctx, cc[0], args, name); err != nil {
-			return err
-		}
-		_ = store.Put(key, library)
 	}
 	return Replace(dir, name, func(path string) error { return os.WriteFile(path, library, 0o777) })
 }
