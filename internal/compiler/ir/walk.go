@@ -221,6 +221,9 @@ func Leaves(list []*Instr) bool {
 	return len(list) > 0 && (list[len(list)-1].Op == OpBreak || list[len(list)-1].Op == OpReturn)
 }
 
+// IsExit reports whether in is a branch that only leaves if its condition holds.
+func (in *Instr) IsExit() bool { return in.Op == OpIf && Leaves(in.Body) && len(in.Else) == 0 }
+
 // Has reports whether list, or one nested in it, has the operation.
 func Has(list []*Instr, op Op) bool {
 	return Contains(list, func(in *Instr) bool { return in.Op == op })

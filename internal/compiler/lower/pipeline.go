@@ -25,7 +25,6 @@ type pipeline struct {
 	overlap bool // its product goes on during the next trip
 }
 
-func isExit(in *ir.Instr) bool   { return in.Op == ir.OpIf && ir.Leaves(in.Body) && len(in.Else) == 0 }
 func isTileOp(in *ir.Instr) bool { return in.TileOp() != "" }
 
 // pipeline rebuilds the loops that can be pipelines, and the epilogues that can then use their stages.
@@ -163,8 +162,8 @@ func (p *pipeline) findScouted(uniform *analysis.Uniformity) bool {
 	loads := len(p.tiles)
 	for i, top := range body {
 		switch {
-		case isExit(top), top.TileOp() == ir.TileLoad, isCheck(top) && loads > 0:
-			if isExit(top) {
+		case top.IsExit(), top.TileOp() == ir.TileLoad, isCheck(top) && loads > 0:
+			if top.IsExit() {
 				p.lastExit = i
 			} else if !isCheck(top) {
 				loads--
@@ -245,7 +244,7 @@ func (x *tiler) rebuild(p *pipeline) {
 			case in == first:
 				load()
 			}
-			if !p.scouted[in] || !isExit(in) && !isCheck(in) && !isTileOp(in) {
+			if !p.scouted[in] || !in.IsExit() && !isCheck(in) && !isTileOp(in) {
 				x.Add(in)
 			}
 		}

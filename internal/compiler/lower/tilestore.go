@@ -27,9 +27,9 @@ func (x *tiler) findEpilogue(loop *ir.Instr) (e epilogue, ok bool) {
 			e.place = in
 		case in.Op == ir.OpResult && in.Target == e.place:
 			ok = ok || in.Imm == 2
-		case in.Op == ir.OpIf && !isExit(in) && len(in.Else) == 0 && e.guarded == nil:
+		case in.Op == ir.OpIf && !in.IsExit() && len(in.Else) == 0 && e.guarded == nil:
 			e.guarded = in
-		case !harmless(in) && in.Op != ir.OpResult && (!isExit(in) || e.get != nil):
+		case !harmless(in) && in.Op != ir.OpResult && (!in.IsExit() || e.get != nil):
 			return e, false
 		}
 	}
@@ -116,7 +116,7 @@ func (x *tiler) instance(e epilogue, row, col, sum *ir.Instr) map[*ir.Instr]*ir.
 			copies[in] = sum
 		case in.Target == e.place:
 			copies[in] = place[in.Imm]
-		case !isTileOp(in) && !isExit(in):
+		case !isTileOp(in) && !in.IsExit():
 			x.Add(in.Copy(copies))
 		}
 	}

@@ -45,7 +45,7 @@ type fetcher struct {
 func newFetcher(k *ir.Kernel, loop *ir.Instr) *fetcher {
 	body, start := loop.Body, 0
 	barrier := slices.IndexFunc(body, func(in *ir.Instr) bool { return in.Op == ir.OpBarrier })
-	for i := 0; i < barrier && (body[i].Op.IsPure() || body[i].Op == ir.OpGet || isExit(body[i])); i++ {
+	for i := 0; i < barrier && (body[i].Op.IsPure() || body[i].Op == ir.OpGet || body[i].IsExit()); i++ {
 		start = i + 1
 	}
 	if start == 0 {
@@ -77,7 +77,7 @@ func newFetcher(k *ir.Kernel, loop *ir.Instr) *fetcher {
 		return nil
 	}
 	for _, in := range f.exits {
-		if isExit(in) && !f.foresees(in.Args[0]) {
+		if in.IsExit() && !f.foresees(in.Args[0]) {
 			return nil
 		}
 	}
@@ -99,7 +99,7 @@ func (f *fetcher) findLoads(list []*ir.Instr) (fetched int, ok bool) {
 				return 0, false
 			}
 		case in.Op == ir.OpCheck && foreseen:
-		case isExit(in), ir.Has([]*ir.Instr{in}, ir.OpCheck), ir.Has(in.Body, ir.OpBarrier), ir.Has(in.Else, ir.OpBarrier):
+		case in.IsExit(), ir.Has([]*ir.Instr{in}, ir.OpCheck), ir.Has(in.Body, ir.OpBarrier), ir.Has(in.Else, ir.OpBarrier):
 			return 0, false
 		}
 	}
@@ -158,7 +158,7 @@ func (f *fetcher) fetch(counters []*ir.Instr, ahead int64) {
 	f.foresee(counters, ahead)
 	passed := ir.ConstBool(true)
 	for _, in := range f.exits {
-		if isExit(in) {
+		if in.IsExit() {
 			passed = f.Op(ir.OpAnd, passed, f.Op(ir.OpNot, f.value(in.Args[0], 0)))
 		}
 	}

@@ -56,13 +56,11 @@ type strider struct {
 // A counter is a variable to which each trip adds the same.
 type counter struct{ get, set, step *ir.Instr }
 
-func isExit(in *ir.Instr) bool { return in.Op == ir.OpIf && ir.Leaves(in.Body) && len(in.Else) == 0 }
-
 func newStrider(k *ir.Kernel, loop *ir.Instr) *strider {
 	var b ir.Builder
 	var exits []*ir.Instr
 	for _, in := range ir.CloneList(loop.Body) {
-		if b.Pos = in.Pos; isExit(in) {
+		if b.Pos = in.Pos; in.IsExit() {
 			exits = append(exits, asCheck(&b, in, true))
 		} else {
 			b.Add(in)
