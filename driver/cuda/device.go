@@ -1,12 +1,12 @@
 package cuda
 
 import (
-	"errors"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A device is one context.
@@ -77,9 +77,9 @@ func (d *device) nativeDevice() (driver.NativeDevice, error) {
 }
 
 func (d *device) close() error {
-	err := errors.Join(d.Close(), d.unloadCopier())
+	err := errs.Join(d.Close(), d.unloadCopier())
 	if d.release != nil {
-		err = errors.Join(err, d.release())
+		err = errs.Join(err, d.release())
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/csource"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -39,7 +40,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	}
 	names, err := d.kernelNames(m)
 	if err != nil {
-		return 0, nil, errors.Join(err, d.UnloadCode(m))
+		return 0, nil, errs.Join(err, d.UnloadCode(m))
 	}
 	return d.AddModule(m), names, nil
 }

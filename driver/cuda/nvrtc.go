@@ -11,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // nvrtcAPI holds NVRTC's functions, all of which it has had since 11.2.
@@ -46,7 +47,7 @@ func openNVRTC(path string) (*nvrtc, error) {
 	}
 	n := &nvrtc{path: path, libs: []*dl.Library{lib}}
 	if err := n.start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), n.close())
+		return nil, errs.Join(fmt.Errorf("%s: %w", path, err), n.close())
 	}
 	// NVRTC opens its other half by name, which may fail outside the linker's
 	// folders unless it is loaded already.
@@ -76,7 +77,7 @@ func (n *nvrtc) start() error {
 
 func (n *nvrtc) close() (err error) {
 	for _, lib := range n.libs {
-		err = errors.Join(err, lib.Close(false))
+		err = errs.Join(err, lib.Close(false))
 	}
 	return err
 }
@@ -111,7 +112,7 @@ func (n *nvrtc) compile(source []byte, options []string) (code []byte, log strin
 	if err != nil {
 		return nil, "", err
 	}
-	defer func() { err = errors.Join(err, n.DestroyProgram.Call(uintptr(unsafe.Pointer(&program)))) }()
+	defer func() { err = errs.Join(err, n.DestroyProgram.Call(uintptr(unsafe.Pointer(&program)))) }()
 
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
@@ -120,7 +121,7 @@ func (n *nvrtc) compile(source []byte, options []string) (code []byte, log strin
 	})
 	text, logErr := culike.Fetch(program, &n.GetProgramLogSize, &n.GetProgramLog)
 	log = dl.Text(text)
-	if err = errors.Join(err, logErr); err != nil {
+	if err = errs.Join(err, logErr); err != nil {
 		return nil, log, err
 	}
 	if code, err = culike.Fetch(program, &n.GetCUBINSize, &n.GetCUBIN); err == nil && len(code) == 0 {

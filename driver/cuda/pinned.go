@@ -2,12 +2,12 @@ package cuda
 
 import (
 	_ "embed"
-	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver/internal/culike"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 //go:embed pinned.ptx
@@ -43,7 +43,7 @@ func (d *device) loadCopier() (*culike.Kernel, error) {
 	}
 	k, err := d.NewKernel(m, "gantry_copy")
 	if err != nil {
-		return nil, errors.Join(err, d.UnloadCode(m))
+		return nil, errs.Join(err, d.UnloadCode(m))
 	}
 	c.module = m
 	c.kernel.Store(k)

@@ -15,6 +15,7 @@ import (
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/csource"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A compiler turns source into code objects. It loads each library only when there
@@ -64,7 +65,7 @@ func lazily[T any](c *compiler, need string, s native.Search, start func(*dl.Lib
 
 func (c *compiler) close() (err error) {
 	for _, lib := range c.libs {
-		err = errors.Join(err, lib.Close(false))
+		err = errs.Join(err, lib.Close(false))
 	}
 	return err
 }

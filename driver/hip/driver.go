@@ -18,6 +18,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -61,7 +62,7 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 		if s := culike.StatusOf(err); s == culike.ErrNoDevice || s == errInvalidDevice {
 			err = fmt.Errorf("%w; %s", err, f.whyNoDevice())
 		}
-		return nil, errors.Join(fmt.Errorf("%s: %w", found.Name, err), lib.Close(false))
+		return nil, errs.Join(fmt.Errorf("%s: %w", found.Name, err), lib.Close(false))
 	}
 	devices := make([]driver.DeviceInfo, len(in.gpus))
 	for i, g := range in.gpus {
@@ -115,5 +116,5 @@ func (in *instance) initialize() (err error) {
 
 // stop leaves the libraries mapped: HIP has threads, and no call that ends them.
 func (in *instance) stop() error {
-	return errors.Join(in.compiler.close(), in.lib.Close(false))
+	return errs.Join(in.compiler.close(), in.lib.Close(false))
 }

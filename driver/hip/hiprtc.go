@@ -11,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/amdgpu"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // hiprtc holds the functions of the compiler for HIP C++.
@@ -53,14 +54,14 @@ func (h *hiprtc) compile(source []byte, target amdgpu.Target, options []string) 
 	if err != nil {
 		return nil, "", err
 	}
-	defer func() { err = errors.Join(err, h.DestroyProgram.Call(uintptr(unsafe.Pointer(&program)))) }()
+	defer func() { err = errs.Join(err, h.DestroyProgram.Call(uintptr(unsafe.Pointer(&program)))) }()
 
 	options = append([]string{"--offload-arch=" + target.String()}, options...)
 	err = dl.Guarded(func() error {
 		return h.CompileProgram.Call(program, uintptr(len(options)), uintptr(unsafe.Pointer(dl.CStrings(&pinner, options))))
 	})
 	text, logErr := culike.Fetch(program, &h.GetProgramLogSize, &h.GetProgramLog)
-	if err = errors.Join(err, logErr); err == nil {
+	if err = errs.Join(err, logErr); err == nil {
 		code, err = culike.Fetch(program, &h.GetCodeSize, &h.GetCode)
 	}
 	return code, dl.Text(text), err

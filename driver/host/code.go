@@ -1,7 +1,6 @@
 package host
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/jit"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/native"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -100,7 +100,7 @@ func (c *code) close() (err error) {
 	}
 	for _, k := range []*native.Kernel{c.near.kernel, c.far.kernel, c.scalar.kernel} {
 		if k != nil {
-			err = errors.Join(err, k.Close())
+			err = errs.Join(err, k.Close())
 		}
 	}
 	return err

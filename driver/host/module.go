@@ -2,13 +2,13 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"runtime/pprof"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A module's kernels, by name. The map never changes.
@@ -44,7 +44,7 @@ func (d *device) unload(h driver.Module) error {
 		return err
 	}
 	for _, k := range m.kernels {
-		err = errors.Join(err, d.kernels.Remove(k).code.close())
+		err = errs.Join(err, d.kernels.Remove(k).code.close())
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -50,7 +51,7 @@ func (d *device) allocDevice(size int) (*buffer, error) {
 	}
 	// A driver may otherwise find the memory at the first use, and fail only then.
 	if err := d.ze.ContextMakeMemoryResident.Call(uintptr(d.context), uintptr(d.gpu.native), b.at(0), uintptr(size)); err != nil {
-		return nil, errors.Join(err, b.free())
+		return nil, errs.Join(err, b.free())
 	}
 	return b, nil
 }

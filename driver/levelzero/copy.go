@@ -2,11 +2,11 @@ package levelzero
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func (d *device) copy(h driver.Stream, dst, src driver.View) error {
@@ -23,9 +23,9 @@ func (d *device) copy(h driver.Stream, dst, src driver.View) error {
 		return s.copy(to.at(dst.Offset), from.at(src.Offset), src.Size)
 	}
 	source, target := &shore{stream: s}, &shore{stream: s}
-	release := func() error { return errors.Join(source.release(), target.release()) }
+	release := func() error { return errs.Join(source.release(), target.release()) }
 	if err := cmp.Or(source.prepare(from.dev, src.Size), target.prepare(to.dev, src.Size)); err != nil {
-		return errors.Join(err, release())
+		return errs.Join(err, release())
 	}
 	read := func(offset, n int) error { return source.list.copy(source.bounce.at(0), from.at(src.Offset+offset), n) }
 	write := func(offset, n int) error { return target.list.copy(to.at(dst.Offset+offset), target.bounce.at(0), n) }
@@ -64,7 +64,7 @@ func (sh *shore) release() (err error) {
 		err = sh.list.destroy()
 	}
 	if sh.bounce != nil {
-		err = errors.Join(err, sh.bounce.free())
+		err = errs.Join(err, sh.bounce.free())
 	}
 	return err
 }

@@ -1,12 +1,12 @@
 package levelzero
 
 import (
-	"errors"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A device is one context, used on one GPU.
@@ -84,7 +84,7 @@ func (d *device) table() *driver.Device {
 func (d *device) close() error {
 	err := d.destroyStock()
 	if d.owned {
-		err = errors.Join(err, d.ze.ContextDestroy.Call(uintptr(d.context)))
+		err = errs.Join(err, d.ze.ContextDestroy.Call(uintptr(d.context)))
 	}
 	return err
 }

@@ -8,7 +8,6 @@
 package levelzero
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"unsafe"
@@ -16,6 +15,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/handle"
 )
 
@@ -66,7 +66,7 @@ func (factory) Start(env driver.Env) (*driver.Instance, error) {
 		lib.Exclusive(func() { dl.Guard(func() { skipped, err = in.discover() }) })
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", found.Name, err), stop())
+		return nil, errs.Join(fmt.Errorf("%s: %w", found.Name, err), stop())
 	}
 
 	started := &driver.Instance{Rank: rank, Libraries: []driver.Library{found}, Open: in.open, Import: in.importContext, Stop: stop}
@@ -112,7 +112,7 @@ func (in *instance) addDevices(drivers []zeDriver) (skipped []error) {
 	for i, drv := range drivers {
 		properties := driverProperties{base: base{stype: typeDriverProperties}}
 		devices, err := enumerate(&in.ze.DeviceGet, zeDevice(0), uintptr(drv))
-		if err = errors.Join(err, get(&in.ze.DriverGetProperties, drv, &properties)); err != nil {
+		if err = errs.Join(err, get(&in.ze.DriverGetProperties, drv, &properties)); err != nil {
 			skipped = append(skipped, fmt.Errorf("driver %d: %w", i, err))
 			continue
 		}

@@ -1,7 +1,6 @@
 package levelzero
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A kernel is an entry point. The native object holds the arguments and the
@@ -56,7 +56,7 @@ func (d *device) newKernel(m *module, name string) (*kernel, error) {
 	}
 	p := kernelProperties{base: base{stype: typeKernelProperties}}
 	if err := get(&d.ze.KernelGetProperties, k.native, &p); err != nil {
-		return nil, errors.Join(err, d.ze.KernelDestroy.Call(uintptr(k.native)))
+		return nil, errs.Join(err, d.ze.KernelDestroy.Call(uintptr(k.native)))
 	}
 
 	k.local = int(p.localMemSize)

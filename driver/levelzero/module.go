@@ -14,6 +14,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/csource"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -60,7 +61,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	}
 	names, err := d.kernelNames(m.native)
 	if err != nil {
-		return 0, nil, errors.Join(err, d.ze.ModuleDestroy.Call(uintptr(m.native)))
+		return 0, nil, errs.Join(err, d.ze.ModuleDestroy.Call(uintptr(m.native)))
 	}
 	d.output.Expect(&parsed[0])
 	return d.modules.Add(m), names, nil
@@ -103,7 +104,7 @@ func (d *device) takeLog(log zeLog) string {
 		text = make([]byte, size)
 		err = d.ze.ModuleBuildLogGetString.Call(uintptr(log), uintptr(unsafe.Pointer(&size)), uintptr(unsafe.Pointer(&text[0])))
 	}
-	if err = errors.Join(err, d.ze.ModuleBuildLogDestroy.Call(uintptr(log))); err != nil {
+	if err = errs.Join(err, d.ze.ModuleBuildLogDestroy.Call(uintptr(log))); err != nil {
 		return dl.Text(text) + "\n" + err.Error()
 	}
 	return dl.Text(text)
@@ -125,10 +126,10 @@ func (d *device) unload(h driver.Module) (err error) {
 		return native.Stale("module")
 	}
 	for _, k := range m.kernels.Remove(&d.kernels) {
-		err = errors.Join(err, d.ze.KernelDestroy.Call(uintptr(k.native)))
+		err = errs.Join(err, d.ze.KernelDestroy.Call(uintptr(k.native)))
 	}
 	if m.owned {
-		err = errors.Join(err, d.ze.ModuleDestroy.Call(uintptr(m.native)))
+		err = errs.Join(err, d.ze.ModuleDestroy.Call(uintptr(m.native)))
 	}
 	return err
 }

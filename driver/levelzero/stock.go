@@ -1,9 +1,10 @@
 package levelzero
 
 import (
-	"errors"
 	"sync"
 	"unsafe"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -77,7 +78,7 @@ func (d *device) newPool() (*pool, error) {
 	desc := poolDesc{base: base{stype: typePoolDesc}, flags: poolHostVisible, count: poolSize}
 	err = d.ze.EventPoolCreate.Call(uintptr(d.context), uintptr(unsafe.Pointer(&desc)), 1, uintptr(unsafe.Pointer(&on)), uintptr(unsafe.Pointer(&p.native)))
 	if err != nil {
-		return nil, errors.Join(err, stamps.free())
+		return nil, errs.Join(err, stamps.free())
 	}
 	return p, nil
 }

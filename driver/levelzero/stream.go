@@ -1,7 +1,6 @@
 package levelzero
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 	"unsafe"
@@ -10,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A stream is an immediate command list, which takes one thread at a time.
@@ -52,7 +52,7 @@ func (d *device) newList() (*stream, error) {
 	// A driver from before in-order lists ignores the flag, and reports an API
 	// version that later ones report too. This query is newer than the flag.
 	if _, err := d.isImmediate(list); err != nil {
-		return nil, errors.Join(err, s.destroy())
+		return nil, errs.Join(err, s.destroy())
 	}
 	return s, nil
 }
@@ -88,7 +88,7 @@ func (s *stream) destroy() error {
 		return nil
 	}
 	// The last event may be signalled a moment before the list has let go of it.
-	return errors.Join(s.Finish(), s.dev.ze.CommandListDestroy.Call(uintptr(s.native)))
+	return errs.Join(s.Finish(), s.dev.ze.CommandListDestroy.Call(uintptr(s.native)))
 }
 
 // enter returns the stream of h, locked, once no other thread has it on loan.
@@ -113,7 +113,7 @@ func (s *stream) claim() bool {
 	for _, e := range s.deferred {
 		if err := s.signal(e); err != nil {
 			// Its waiters must wake, but not before the work has ended.
-			s.relay.Note(errors.Join(err, s.Finish()))
+			s.relay.Note(errs.Join(err, s.Finish()))
 			s.relay.Open(e.open)
 		}
 	}

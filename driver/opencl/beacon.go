@@ -1,10 +1,11 @@
 package opencl
 
 import (
-	"errors"
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // NVIDIA's driver completes a context's events in the order in which they were
@@ -27,7 +28,7 @@ func (d *device) takeBeacon() (*atomic.Uint32, error) {
 	defer b.mu.Unlock()
 	if b.source == 0 {
 		if err := b.start(d); err != nil {
-			return nil, errors.Join(err, b.stop(d))
+			return nil, errs.Join(err, b.stop(d))
 		}
 	}
 	if len(b.spare) == 0 {
@@ -55,7 +56,7 @@ func (b *beacons) start(d *device) error {
 }
 
 func (b *beacons) stop(d *device) error {
-	err := errors.Join(d.unpin(&b.page), drop(&d.releaseMem, b.source, false))
+	err := errs.Join(d.unpin(&b.page), drop(&d.releaseMem, b.source, false))
 	b.source, b.page, b.spare = 0, staging{}, nil
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/cache"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A cache entry is the kernels' parameters from cache.Encode, then the binary
@@ -96,7 +97,7 @@ func (m *module) entry() ([]byte, error) {
 	q := d.getProgramInfo.about(uintptr(m.id))
 	ours, sizes := slices.Index(getAll[deviceID](q, programDevices), d.device), getAll[int](q, programBinarySizes)
 	if q.err != nil || ours < 0 || ours >= len(sizes) || sizes[ours] == 0 {
-		return nil, errors.Join(errors.New("the driver gives no binary"), q.err)
+		return nil, errs.Join(errors.New("the driver gives no binary"), q.err)
 	}
 	binaries := make([]*byte, len(sizes))
 	for i, size := range sizes {

@@ -1,13 +1,13 @@
 package opencl
 
 import (
-	"errors"
 	"runtime"
 	"slices"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func (d *device) copy(h driver.Stream, dst, src driver.View) error {
@@ -39,7 +39,7 @@ func (s *stream) cross(to *buffer, toOffset int, from *buffer, fromOffset, size 
 	bounce, queues := make([]byte, min(size, relay.Piece)), []queue{s.queue}
 	release := func() (err error) {
 		for _, q := range queues[1:] {
-			err = errors.Join(err, q.release())
+			err = errs.Join(err, q.release())
 		}
 		runtime.KeepAlive(bounce)
 		return err
@@ -49,7 +49,7 @@ func (s *stream) cross(to *buffer, toOffset int, from *buffer, fromOffset, size 
 		if i < 0 {
 			q, err := b.dev.newQueue(0)
 			if err != nil {
-				return relay.Side{}, errors.Join(err, release())
+				return relay.Side{}, errs.Join(err, release())
 			}
 			i, queues = len(queues), append(queues, q)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A device is a context on one adapter.
@@ -93,7 +94,7 @@ func (d *device) table() *driver.Device {
 
 func (d *device) close() error {
 	err := d.beacons.stop(d) // it uses the service queue
-	return errors.Join(err, drop(&d.releaseQueue, d.service, false), drop(&d.releaseContext, d.context, d.borrowed))
+	return errs.Join(err, drop(&d.releaseQueue, d.service, false), drop(&d.releaseContext, d.context, d.borrowed))
 }
 
 // drop releases a handle, unless it is null or only borrowed.

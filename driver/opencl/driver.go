@@ -4,7 +4,6 @@
 package opencl
 
 import (
-	"errors"
 	"log/slog"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/discovery"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/handle"
 )
 
@@ -60,7 +60,7 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 	for _, lib := range in.libraries {
 		in.adapters = append(in.adapters, lib.adapters...)
 	}
-	if err := errors.Join(rank(in.adapters, set), chooseFormats(in.adapters, set)); err != nil {
+	if err := errs.Join(rank(in.adapters, set), chooseFormats(in.adapters, set)); err != nil {
 		in.log.Warn("gantry: a setting is ignored", "driver", apiName, "error", err)
 	}
 
@@ -76,12 +76,12 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 }
 
 func (in *instance) stop() error {
-	var errs []error
+	var failures []error
 	for _, lib := range slices.Backward(in.libraries) {
 		if lib.handle != nil && lib.unloadable {
 			discovery.Announce(in.log, discovery.Unloading, lib.Name)
 		}
-		errs = append(errs, lib.close())
+		failures = append(failures, lib.close())
 	}
-	return errors.Join(errs...)
+	return errs.Join(failures...)
 }

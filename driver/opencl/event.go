@@ -12,6 +12,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/finetime"
 )
 
@@ -69,7 +70,7 @@ func (s *stream) watchedMarker() (eventID, func() time.Time, error) {
 			return err
 		}
 		if err := d.retainEvent.Call(uintptr(e)); err != nil {
-			return errors.Join(err, drop(&d.releaseEvent, e, false))
+			return errs.Join(err, drop(&d.releaseEvent, e, false))
 		}
 		return nil
 	}, func() error {
@@ -96,7 +97,7 @@ func (s *stream) clocked(e eventID) (timed eventID, err error) {
 	if err == nil {
 		err = clock.barrier(e)
 	}
-	if err = errors.Join(err, drop(&d.releaseEvent, e, false)); err != nil {
+	if err = errs.Join(err, drop(&d.releaseEvent, e, false)); err != nil {
 		return 0, err
 	}
 	return clock.marker()

@@ -12,6 +12,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A kernel is an entry point. A cl_kernel holds its arguments, and so serves one
@@ -53,7 +54,7 @@ func (m *module) newKernel(name string) (*kernel, error) {
 	}
 	k.spare = append(k.spare, l)
 	if err := cmp.Or(k.describe(l.id), k.fitStack()); err != nil {
-		return nil, errors.Join(err, k.release())
+		return nil, errs.Join(err, k.release())
 	}
 	return k, nil
 }
@@ -69,7 +70,7 @@ func (k *kernel) newLauncher() (*launcher, error) {
 
 func (k *kernel) release() (err error) {
 	for _, l := range k.spare {
-		err = errors.Join(err, drop(&l.dev.releaseKernel, l.id, false))
+		err = errs.Join(err, drop(&l.dev.releaseKernel, l.id, false))
 	}
 	return err
 }
@@ -83,7 +84,7 @@ func (k *kernel) describe(id kernelID) error {
 	}
 	k.local = int(get[uint64](group, kernelLocalMemSize))
 	n := int(get[uint32](info, kernelNumArgs))
-	if err := errors.Join(group.err, info.err); err != nil {
+	if err := errs.Join(group.err, info.err); err != nil {
 		return err
 	}
 

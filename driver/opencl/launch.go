@@ -11,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A launcher is a cl_kernel, and what its arguments are set to.
@@ -69,7 +70,7 @@ func (d *device) launch(h driver.Stream, launch *driver.Launch) error {
 	}
 	for _, id := range l.spent {
 		if failed := drop(&d.releaseMem, id, false); failed != nil {
-			err = errors.Join(err, failed, s.Finish())
+			err = errs.Join(err, failed, s.Finish())
 		}
 	}
 	l.spent = l.spent[:0]

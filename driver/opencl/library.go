@@ -11,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/discovery"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A library is a vendor's library or a loader, loaded or skipped.
@@ -42,7 +43,7 @@ func (lib *library) close() error {
 
 // skip gives a library up, for a reason.
 func (lib *library) skip(reason error) {
-	lib.Err, lib.platforms, lib.adapters = errors.Join(reason, lib.close()), nil, nil
+	lib.Err, lib.platforms, lib.adapters = errs.Join(reason, lib.close()), nil, nil
 }
 
 var errRepeated = errors.New("it is loaded already")

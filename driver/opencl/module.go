@@ -13,6 +13,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/csource"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 type module struct {
@@ -73,7 +74,7 @@ func (d *device) buildAnew(img *devimage.Image, options string) (*module, error)
 		source = nil
 	}
 	if err := m.learnParams(source, options); err != nil {
-		return nil, errors.Join(err, drop(&d.releaseProgram, m.id, false))
+		return nil, errs.Join(err, drop(&d.releaseProgram, m.id, false))
 	}
 	return m, nil
 }
@@ -135,7 +136,7 @@ func (d *device) build(img *devimage.Image, id programID, err error, options str
 		err = &driver.BuildError{Image: img.String(), Log: log, Err: err}
 	}
 	if failed := drop(&d.releaseProgram, id, false); failed != nil {
-		err = errors.Join(err, failed)
+		err = errs.Join(err, failed)
 	}
 	return nil, err
 }
@@ -157,7 +158,7 @@ func (d *device) unload(h driver.Module) error {
 	}
 	var err error
 	for _, k := range m.kernels.Remove(&d.kernels) {
-		err = errors.Join(err, k.release())
+		err = errs.Join(err, k.release())
 	}
-	return errors.Join(err, drop(&d.releaseProgram, m.id, m.borrowed))
+	return errs.Join(err, drop(&d.releaseProgram, m.id, m.borrowed))
 }

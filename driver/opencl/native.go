@@ -1,11 +1,11 @@
 package opencl
 
 import (
-	"errors"
 	"runtime"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // lend has no context to make current. It starts what f queued, even if f panics.
@@ -21,7 +21,7 @@ func (d *device) lend(h driver.Stream, f func() error) (err error) {
 	defer func() {
 		s.tail.lend(-1)
 		if failed := s.start(); failed != nil {
-			err = errors.Join(err, failed)
+			err = errs.Join(err, failed)
 		}
 	}()
 	return f()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/csource"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const roundingOption = "-cl-fp32-correctly-rounded-divide-sqrt"
@@ -29,7 +30,7 @@ func (d *device) withOptions(options []csource.Option, build func(line string) e
 		}
 		link := filepath.Join(links, strconv.Itoa(i))
 		folder, err := filepath.Abs(o.Value)
-		if err = errors.Join(err, os.Symlink(folder, link)); err != nil {
+		if err = errs.Join(err, os.Symlink(folder, link)); err != nil {
 			return err
 		}
 		options[i] = csource.Option{Flag: "-I " + link}

@@ -9,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // learnParams reads the parameters of all of a module's kernels. The driver names
@@ -52,7 +53,7 @@ func (m *module) inspect(name string, f func(kernelID) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f(kernelID(h)), drop(&m.dev.releaseKernel, kernelID(h), false))
+	return errs.Join(f(kernelID(h)), drop(&m.dev.releaseKernel, kernelID(h), false))
 }
 
 // readParams also returns, for each parameter, the name of a type that is not built in.

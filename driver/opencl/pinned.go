@@ -2,8 +2,9 @@ package opencl
 
 import (
 	"bytes"
-	"errors"
 	"sync"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // allocateOnHost is for NVIDIA, which keeps an ordinary pinned buffer on the
@@ -35,7 +36,7 @@ func (d *device) mapsInPlace() (bool, error) {
 	if !t.done {
 		b := &buffer{dev: d}
 		passed, err := b.tryMapping()
-		if err = errors.Join(err, b.release()); err != nil {
+		if err = errs.Join(err, b.release()); err != nil {
 			return false, err
 		}
 		t.done, t.passed = true, passed
@@ -55,6 +56,6 @@ func (b *buffer) tryMapping() (bool, error) {
 	}
 	b.root = b.id
 	copy(b.host, "home....")
-	err = errors.Join(q.transfer(&d.enqueueRead, b, 0, received), q.transfer(&d.enqueueWrite, b, 4, sent), q.Finish())
+	err = errs.Join(q.transfer(&d.enqueueRead, b, 0, received), q.transfer(&d.enqueueWrite, b, 4, sent), q.Finish())
 	return string(received) == "home" && bytes.Equal(b.host[4:], sent), err
 }

@@ -1,13 +1,13 @@
 package opencl
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // Only the compiler knows what a type's name stands for, after macros, includes
@@ -77,7 +77,7 @@ func (d *device) probe(source []byte, options string, names []string, into map[s
 			into[names[i]] = cType{size: facts[1] + 256*facts[2]}
 		}
 	}
-	return errors.Join(err, drop(&d.releaseProgram, m.id, false))
+	return errs.Join(err, drop(&d.releaseProgram, m.id, false))
 }
 
 func probeName(typ, fact int) string { return fmt.Sprintf("gantry_probe_%d_%d", typ, fact) }

@@ -1,8 +1,9 @@
 package opencl
 
 import (
-	"errors"
 	"unsafe"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A queue is an in-order command queue. Its commands need a flush to start.
@@ -28,10 +29,10 @@ func (q queue) Finish() error {
 	var e eventID
 	err := d.enqueueMarker.Call(uintptr(q.id), 0, 0, uintptr(unsafe.Pointer(&e)))
 	if err == nil {
-		err = errors.Join(d.wait(e), drop(&d.releaseEvent, e, false))
+		err = errs.Join(d.wait(e), drop(&d.releaseEvent, e, false))
 	}
 	if err != nil {
-		return errors.Join(err, d.finish.Call(uintptr(q.id)))
+		return errs.Join(err, d.finish.Call(uintptr(q.id)))
 	}
 	return nil
 }
@@ -47,7 +48,7 @@ func (q queue) flush(fr *frame) error {
 	}
 	err := fr.call(&q.dev.flush, uintptr(q.id))
 	if err != nil {
-		err = errors.Join(err, q.Finish())
+		err = errs.Join(err, q.Finish())
 	}
 	return err
 }
@@ -66,7 +67,7 @@ func (q queue) marker() (eventID, error) {
 func (q queue) startEvent(fr *frame) (eventID, error) {
 	e := eventID(fr.object)
 	if err := q.flush(fr); err != nil {
-		return 0, errors.Join(err, drop(&q.dev.releaseEvent, e, false))
+		return 0, errs.Join(err, drop(&q.dev.releaseEvent, e, false))
 	}
 	return e, nil
 }

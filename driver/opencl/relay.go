@@ -1,9 +1,8 @@
 package opencl
 
 import (
-	"errors"
-
 	"github.com/gantry-go/gantry/driver/internal/relay"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // Mark is marker for the relay. The work may go on when the asking fails, and may
@@ -33,7 +32,7 @@ func (q queue) Gate() (*relay.Gate, error) {
 		err = q.barrier(eventID(h))
 	}
 	if err != nil {
-		return nil, errors.Join(err, release())
+		return nil, errs.Join(err, release())
 	}
 	return &relay.Gate{Open: func() error { return d.setUserEventStatus.Call(h, complete) }, Release: release}, nil
 }

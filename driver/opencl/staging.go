@@ -1,10 +1,9 @@
 package opencl
 
 import (
-	"errors"
-
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A staging is a pinned buffer that stays mapped, which a discrete device
@@ -20,7 +19,7 @@ func (d *device) allocStaging(size int) (driver.Staging, []byte, error) {
 	if !d.discrete {
 		st.bytes = make([]byte, size)
 	} else if err := d.pin(st, size); err != nil {
-		return 0, nil, errors.Join(allocError(err), d.unpin(st))
+		return 0, nil, errs.Join(allocError(err), d.unpin(st))
 	}
 	return d.stagings.Add(st), st.bytes, nil
 }
@@ -51,10 +50,10 @@ func (d *device) unpin(st *staging) (err error) {
 	if st.id != 0 && st.bytes != nil {
 		var q queue
 		if q, err = d.serviceQueue(); err == nil {
-			err = errors.Join(q.unmapBuffer(st.id, st.bytes), q.Finish())
+			err = errs.Join(q.unmapBuffer(st.id, st.bytes), q.Finish())
 		}
 	}
-	return errors.Join(err, drop(&d.releaseMem, st.id, false))
+	return errs.Join(err, drop(&d.releaseMem, st.id, false))
 }
 
 func (d *device) freeStaging(h driver.Staging) error {

@@ -1,12 +1,12 @@
 package opencl
 
 import (
-	"errors"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 type stream struct {
@@ -42,7 +42,7 @@ func (d *device) destroyStream(h driver.Stream) error {
 		return native.Stale("stream")
 	}
 	s.relay.Wait()
-	return errors.Join(drop(&d.releaseEvent, s.tail.take(), false),
+	return errs.Join(drop(&d.releaseEvent, s.tail.take(), false),
 		drop(&d.releaseQueue, s.clock, false), drop(&d.releaseQueue, s.id, s.borrowed))
 }
 
@@ -73,5 +73,5 @@ func (d *device) drain(h driver.Stream) error {
 		return native.Stale("stream")
 	}
 	defer d.output.Flush()
-	return errors.Join(s.Finish(), s.relay.Failure())
+	return errs.Join(s.Finish(), s.relay.Failure())
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/handle"
 )
 
@@ -76,7 +77,7 @@ func start(env driver.Env) (*instance, *driver.Instance, error) {
 		}
 	})
 	if err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("%s: %w", found.Name, err), in.stop())
+		return nil, nil, errs.Join(fmt.Errorf("%s: %w", found.Name, err), in.stop())
 	}
 
 	started := &driver.Instance{Rank: rank, Libraries: []driver.Library{found}, Open: in.open, Import: in.importDevice, Stop: in.stop}
@@ -102,7 +103,7 @@ func (in *instance) create() error {
 	}
 	var version uint32
 	if err := global.vk.EnumerateInstanceVersion(&version); err != nil || version < apiVersion {
-		return errors.Join(err, fmt.Errorf("the loader is for Vulkan %s, and 1.2 is needed; update the GPU's driver", versionText(version)))
+		return errs.Join(err, fmt.Errorf("the loader is for Vulkan %s, and 1.2 is needed; update the GPU's driver", versionText(version)))
 	}
 	info := vk.InstanceCreateInfo{PApplicationInfo: vk.ApplicationInfo{PEngineName: dl.CString("Gantry"), ApiVersion: apiVersion}.Typed()}
 	if slices.Contains(offered, vk.KHRPortabilityEnumerationExtensionName) { // MoltenVK is listed only so

@@ -8,6 +8,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // Vulkan does not tell whose a handle is or how it was made, so imports trust their caller.
@@ -33,7 +34,7 @@ func (in *instance) importDevice(n driver.NativeDevice, own driver.Ownership) (*
 		return nil, 0, err
 	}
 	if all, err := theirs.physicalDevices(); err != nil || !slices.Contains(all, vk.PhysicalDevice(n.Device)) {
-		return nil, 0, errors.Join(fmt.Errorf("%#x is not a VkPhysicalDevice of that instance", n.Device), err)
+		return nil, 0, errs.Join(fmt.Errorf("%#x is not a VkPhysicalDevice of that instance", n.Device), err)
 	}
 	g, err := describe(theirs, vk.PhysicalDevice(n.Device))
 	if err != nil {

@@ -2,7 +2,6 @@ package vulkan
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
 	"github.com/gantry-go/gantry/driver/internal/vk"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A submit costs as much as a dozen launches, so a stream gathers its commands.
@@ -292,7 +292,7 @@ func (s *stream) flush() error {
 	s.mu.Lock()
 	var err error
 	if s.graph == nil {
-		err = errors.Join(s.seal(), s.advance())
+		err = errs.Join(s.seal(), s.advance())
 	}
 	last := s.line.issued.Load()
 	s.mu.Unlock()

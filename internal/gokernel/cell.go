@@ -1,12 +1,12 @@
 package gokernel
 
 import (
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -94,7 +94,7 @@ func (l *layer) newCell() (*cell, error) {
 	if mem.Host == nil {
 		c.fresh = !mem.Zeroed
 		if c.staging, c.seen, err = l.next.AllocStaging(goabi.CellSize); err != nil {
-			return nil, errors.Join(err, l.next.Free(mem.Buffer))
+			return nil, errs.Join(err, l.next.Free(mem.Buffer))
 		}
 	}
 	c.seen = c.seen[:goabi.CellSize]
@@ -117,12 +117,12 @@ func (l *layer) freeCells() error {
 	l.cells, l.spare = nil, nil
 	l.mu.Unlock()
 
-	var errs []error
+	var failures []error
 	for _, c := range cells {
 		if c.staging != 0 {
-			errs = append(errs, l.next.FreeStaging(c.staging))
+			failures = append(failures, l.next.FreeStaging(c.staging))
 		}
-		errs = append(errs, l.next.Free(c.buffer))
+		failures = append(failures, l.next.Free(c.buffer))
 	}
-	return errors.Join(errs...)
+	return errs.Join(failures...)
 }

@@ -1,13 +1,13 @@
 package gokernel
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // The gates are the words that goabi.Gate describes, one for each cell. Every item
@@ -34,7 +34,7 @@ func (l *layer) makeGates() (err error) {
 	}
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("allocate memory for discarding Go kernels: %w", errors.Join(err, l.freeGates()))
+			err = fmt.Errorf("allocate memory for discarding Go kernels: %w", errs.Join(err, l.freeGates()))
 		}
 	}()
 	mem, err := l.next.Alloc(gateBytes, false)
@@ -58,13 +58,13 @@ func (l *layer) makeGates() (err error) {
 func (l *layer) freeGates() (err error) {
 	g := &l.gates
 	if g.side != 0 {
-		err = errors.Join(l.next.Drain(g.side), l.next.DestroyStream(g.side))
+		err = errs.Join(l.next.Drain(g.side), l.next.DestroyStream(g.side))
 	}
 	if g.staging != 0 {
-		err = errors.Join(err, l.next.FreeStaging(g.staging))
+		err = errs.Join(err, l.next.FreeStaging(g.staging))
 	}
 	if g.buffer != 0 {
-		err = errors.Join(err, l.next.Free(g.buffer))
+		err = errs.Join(err, l.next.Free(g.buffer))
 	}
 	g.buffer, g.staging, g.side = 0, 0, 0
 	return err
@@ -100,14 +100,14 @@ func (l *layer) discard(h driver.Stream, j driver.Job) (err error) {
 		cells := s.cellsOf(j)
 		for _, c := range cells {
 			c.forget()
-			err = errors.Join(err, l.shut(c))
+			err = errs.Join(err, l.shut(c))
 		}
 		for g := range l.graphs.values {
-			err = errors.Join(err, l.discardReplays(g, cells))
+			err = errs.Join(err, l.discardReplays(g, cells))
 		}
 	}
 	if l.next.Discard != nil {
-		err = errors.Join(err, l.next.Discard(h, j))
+		err = errs.Join(err, l.next.Discard(h, j))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -96,7 +97,7 @@ func (l *layer) launchGraph(h driver.Stream, handle driver.Graph) error {
 	}
 	if err != nil {
 		// The runtime takes it that nothing was queued, and may destroy the graph.
-		return errors.Join(err, l.next.Drain(h))
+		return errs.Join(err, l.next.Drain(h))
 	}
 	s.queued(a, c)
 	g.last.Store(c)
@@ -194,7 +195,7 @@ func (l *layer) destroyGraph(h driver.Graph) error {
 	}
 	g.mu.Lock()
 	for _, e := range g.ends {
-		err = errors.Join(err, l.next.DestroyEvent(e.event))
+		err = errs.Join(err, l.next.DestroyEvent(e.event))
 	}
 	g.ends = nil
 	g.mu.Unlock()

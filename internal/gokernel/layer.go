@@ -6,10 +6,10 @@
 package gokernel
 
 import (
-	"errors"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A layer is the state of the convention on one device.
@@ -66,5 +66,5 @@ func Wrap(next *driver.Device) (*driver.Device, Finder) {
 }
 
 func (l *layer) close() error {
-	return errors.Join(l.freeLogs(), l.freeGates(), l.freeCells(), l.next.Close())
+	return errs.Join(l.freeLogs(), l.freeGates(), l.freeCells(), l.next.Close())
 }

@@ -1,13 +1,13 @@
 package gokernel
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/printing"
 )
 
@@ -57,7 +57,7 @@ func (l *layer) takeLog(k *Kernel) (*log, error) {
 	g := &log{buffer: mem.Buffer, kernel: k}
 	if err == nil {
 		if g.staging, g.seen, err = l.next.AllocStaging(printing.LogSize); err != nil {
-			err = errors.Join(err, l.next.Free(mem.Buffer))
+			err = errs.Join(err, l.next.Free(mem.Buffer))
 		}
 	}
 	if err != nil {
@@ -95,7 +95,7 @@ func (l *layer) launchPrinting(h driver.Stream, s *stream, p *Packed) error {
 	}
 	if err := l.collect(h, g, g); err != nil {
 		// The runtime takes it that nothing was queued.
-		return errors.Join(err, l.next.Drain(h))
+		return errs.Join(err, l.next.Drain(h))
 	}
 	return nil
 }
@@ -161,10 +161,10 @@ func (l *layer) freeLogs() (err error) {
 	l.deliver()
 	p := &l.printer
 	for _, g := range p.pending {
-		err = errors.Join(err, l.next.DestroyEvent(g.copied))
+		err = errs.Join(err, l.next.DestroyEvent(g.copied))
 	}
 	for _, g := range p.all {
-		err = errors.Join(err, l.next.FreeStaging(g.staging), l.next.Free(g.buffer))
+		err = errs.Join(err, l.next.FreeStaging(g.staging), l.next.Free(g.buffer))
 	}
 	return err
 }

@@ -1,11 +1,11 @@
 package gokernel
 
 import (
-	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -131,7 +131,7 @@ func (l *layer) idle(h driver.Stream) (bool, error) {
 
 func (l *layer) drain(h driver.Stream) error {
 	defer l.deliver()
-	return errors.Join(l.copyWords(h), l.next.Drain(h))
+	return errs.Join(l.copyWords(h), l.next.Drain(h))
 }
 
 func (l *layer) fault(h driver.Stream) error {

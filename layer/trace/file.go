@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -70,7 +72,7 @@ func create(path string) (*file, error) {
 	info, err := f.Stat()
 	out := &file{f: f, seekable: err == nil && info.Mode().IsRegular(), buffer: []byte("[")}
 	if err := out.flush(); err != nil {
-		return nil, errors.Join(err, f.Close())
+		return nil, errs.Join(err, f.Close())
 	}
 	return out, nil
 }
@@ -167,5 +169,5 @@ func (f *file) close() error {
 	f.write()
 	err := f.f.Close()
 	f.f = nil
-	return errors.Join(f.err, err)
+	return errs.Join(f.err, err)
 }

@@ -1,11 +1,11 @@
 package validate
 
 import (
-	"errors"
 	"math"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -70,7 +70,7 @@ func (d *device) alloc(size int, pinned bool) (driver.Memory, error) {
 	}
 	b.handle = m.Buffer
 	if err := d.paint(b, m.Host); err != nil {
-		return driver.Memory{}, errors.Join(err, d.next.Free(m.Buffer))
+		return driver.Memory{}, errs.Join(err, d.next.Free(m.Buffer))
 	}
 	d.addBuffer(b)
 	// Without Host, each write of the runtime's is a call that the layer sees.
@@ -94,7 +94,7 @@ func (d *device) paint(b *buffer, host []byte) error {
 	if err == nil && b.guard > 0 {
 		err = d.fillGuards(s, b)
 	}
-	return errors.Join(err, d.next.Drain(s))
+	return errs.Join(err, d.next.Drain(s))
 }
 
 func fillBytes(p []byte, v byte) {

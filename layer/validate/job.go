@@ -2,12 +2,12 @@ package validate
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"runtime"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/layer/internal/stack"
 )
 
@@ -242,7 +242,7 @@ func (d *device) settle(j *job, failure error) error {
 	if fault := d.faultOf(j); found == nil {
 		return fault
 	} else if fault != nil {
-		return errors.Join(fault, found)
+		return errs.Join(fault, found)
 	}
 	return found
 }

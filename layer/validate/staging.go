@@ -1,11 +1,11 @@
 package validate
 
 import (
-	"errors"
 	"math/bits"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A pool keeps the probes' staging memory until the device closes, because
@@ -52,9 +52,9 @@ func (p *pool) put(slots []slot) {
 }
 
 func (p *pool) close() error {
-	var errs []error
+	var failures []error
 	for _, h := range p.all {
-		errs = append(errs, p.next.FreeStaging(h))
+		failures = append(failures, p.next.FreeStaging(h))
 	}
-	return errors.Join(errs...)
+	return errs.Join(failures...)
 }

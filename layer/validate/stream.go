@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A stream numbers its work from 1. Only the program's own events and waits
@@ -101,7 +102,7 @@ func (d *device) destroyStream(h driver.Stream) error {
 	s.seen, s.after = s.queued, clock{}
 	delete(d.streams, h)
 	d.mu.Unlock()
-	return errors.Join(late, d.next.DestroyStream(h))
+	return errs.Join(late, d.next.DestroyStream(h))
 }
 
 func (d *device) fault(h driver.Stream) error {

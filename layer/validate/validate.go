@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // The findings, for errors.Is.
@@ -120,5 +121,5 @@ func (d *device) table() *driver.Device {
 }
 
 func (d *device) close() error {
-	return errors.Join(d.own.close(d.next), d.staging.close(), d.next.Close())
+	return errs.Join(d.own.close(d.next), d.staging.close(), d.next.Close())
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 type buffer struct {
@@ -52,7 +53,7 @@ func (d *Device) newBuffer(size int, pinned bool) (*buffer, error) {
 		b.host = unsafe.Slice(host, size)
 		err = d.API.MemHostGetDevicePointer.Call(uintptr(unsafe.Pointer(&b.native)), native.Address(b.host), 0)
 		if err != nil {
-			return errors.Join(err, d.API.MemFreeHost.Call(native.Address(b.host)))
+			return errs.Join(err, d.API.MemFreeHost.Call(native.Address(b.host)))
 		}
 		return nil
 	})

@@ -1,13 +1,13 @@
 package culike
 
 import (
-	"errors"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/handle"
 )
 
@@ -134,7 +134,7 @@ func (d *Device) Table() *driver.Device {
 // Close destroys what the device keeps for itself.
 func (d *Device) Close() error {
 	d.sweeper.goroutines.Wait()
-	return errors.Join(d.dropGraphs(), d.destroySpareEvents())
+	return errs.Join(d.dropGraphs(), d.destroySpareEvents())
 }
 
 func (d *Device) freeMemory() (int64, error) {

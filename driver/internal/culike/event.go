@@ -9,6 +9,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // maxSpareEvents bounds how many events of each kind wait to be used again.
@@ -51,7 +52,7 @@ func (d *Device) mark(h driver.Stream, timed bool) (driver.Event, error) {
 		return 0, err
 	}
 	if err := d.Call(&d.API.EventRecord, e.native, s.native); err != nil {
-		return 0, errors.Join(err, d.destroyEvent(e.handle))
+		return 0, errs.Join(err, d.destroyEvent(e.handle))
 	}
 	if d.EventsNeedStreams {
 		e.on = s
@@ -98,7 +99,7 @@ func (d *Device) destroyEvent(h driver.Event) error {
 	if e.home != nil && e.device.spare.keep(e) {
 		return err
 	}
-	return errors.Join(err, e.discard())
+	return errs.Join(err, e.discard())
 }
 
 func (p *spareEvents) keep(e *event) bool {

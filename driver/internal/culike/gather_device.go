@@ -1,13 +1,13 @@
 package culike
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // mostSpareGatherers keep their graphs between streams, for a program that makes a
@@ -78,7 +78,7 @@ func (d *Device) dropGraphs() (err error) {
 	all := slices.Collect(maps.Keys(d.gatherers.all))
 	d.gatherers.mu.Unlock()
 	for _, g := range all {
-		err = errors.Join(err, g.dropGraphs())
+		err = errs.Join(err, g.dropGraphs())
 	}
 	return err
 }

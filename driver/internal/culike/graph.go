@@ -1,12 +1,12 @@
 package culike
 
 import (
-	"errors"
 	"sync"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 type graph struct {
@@ -63,7 +63,7 @@ func (d *Device) abandonCapture(s *stream) error {
 	}
 	captured, err := d.stopCapture(s)
 	if captured != 0 {
-		err = errors.Join(err, d.API.GraphDestroy.Call(captured))
+		err = errs.Join(err, d.API.GraphDestroy.Call(captured))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // ImportStream adopts a stream, if isOurs, which runs in the context, has no objection.
@@ -83,7 +84,7 @@ func (d *Device) checkEventContext(e Handle) (err error) {
 	if err := d.API.EventCreate.Call(uintptr(unsafe.Pointer(&ours)), eventTimed); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, d.API.EventDestroy.Call(ours)) }()
+	defer func() { err = errs.Join(err, d.API.EventDestroy.Call(ours)) }()
 	err = d.API.withStream(func(s Handle) error { return d.API.EventRecord.Call(ours, s) })
 	if err != nil {
 		return err
@@ -101,5 +102,5 @@ func (api *API) withStream(f func(Handle) error) error {
 	if err := api.StreamCreate.Call(uintptr(unsafe.Pointer(&s)), streamNonBlocking); err != nil {
 		return err
 	}
-	return errors.Join(f(s), api.StreamDestroy.Call(s))
+	return errs.Join(f(s), api.StreamDestroy.Call(s))
 }

@@ -1,13 +1,13 @@
 package culike
 
 import (
-	"errors"
 	"runtime"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Module is code that a driver has loaded or imported.
@@ -42,7 +42,7 @@ func (d *Device) unload(h driver.Module) error {
 		return native.Stale("module")
 	}
 	m.kernels.Remove(&d.kernels)
-	return errors.Join(d.dropGraphs(), d.UnloadCode(m))
+	return errs.Join(d.dropGraphs(), d.UnloadCode(m))
 }
 
 // UnloadCode is for a module that the runtime does not have.

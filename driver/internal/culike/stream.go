@@ -1,12 +1,12 @@
 package culike
 
 import (
-	"errors"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 type stream struct {
@@ -37,7 +37,7 @@ func (d *Device) destroyStream(h driver.Stream) error {
 	if s == nil {
 		return native.Stale("stream")
 	}
-	return errors.Join(d.retire(s.gatherer), d.release(s))
+	return errs.Join(d.retire(s.gatherer), d.release(s))
 }
 
 // release destroys a stream once it and its events have all been closed.
@@ -46,7 +46,7 @@ func (d *Device) release(s *stream) error {
 		return nil
 	}
 	return d.insist(func() error {
-		return errors.Join(d.abandonCapture(s), d.API.StreamDestroy.Call(s.native))
+		return errs.Join(d.abandonCapture(s), d.API.StreamDestroy.Call(s.native))
 	})
 }
 
@@ -76,7 +76,7 @@ func (d *Device) printed(h driver.Stream) (ended bool, err error) {
 	for i := 0; i < patience && !ended && err == nil; i++ {
 		ended, err = d.query(e)
 	}
-	return ended, errors.Join(err, d.destroyEvent(e))
+	return ended, errs.Join(err, d.destroyEvent(e))
 }
 
 func (d *Device) drain(h driver.Stream) error {

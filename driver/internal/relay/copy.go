@@ -1,6 +1,6 @@
 package relay
 
-import "errors"
+import "github.com/gantry-go/gantry/internal/errs"
 
 // Piece is the most that a copy between contexts holds in host memory on a side.
 const Piece = 8 << 20
@@ -32,9 +32,9 @@ func (r *Relay) Copy(stream Queue, dst, src Side, size int, release func() error
 		return nil
 	}
 	// The caller will take it that nothing is in flight, so make that true.
-	err = errors.Join(err, src.Queue.Finish(), dst.Queue.Finish(), stream.Finish())
+	err = errs.Join(err, src.Queue.Finish(), dst.Queue.Finish(), stream.Finish())
 	r.Wait()
-	return errors.Join(err, release())
+	return errs.Join(err, release())
 }
 
 func (r *Relay) copy(stream Queue, dst, src Side, size int, release func() error) error {

@@ -7,12 +7,12 @@ package relay
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/worklist"
 )
 
@@ -81,9 +81,9 @@ func (r *Relay) handOver(from, to Queue, between func() error) error {
 	if err != nil {
 		return err
 	}
-	err = r.pass(mark.Ended, to, func() error { return errors.Join(mark.Release(), between()) })
+	err = r.pass(mark.Ended, to, func() error { return errs.Join(mark.Release(), between()) })
 	if err != nil {
-		return errors.Join(err, Await(mark.Ended), mark.Release())
+		return errs.Join(err, Await(mark.Ended), mark.Release())
 	}
 	return nil
 }
