@@ -38,7 +38,7 @@ func (u *unit) tiles() (err error) {
 	}
 	named, err := library.Bodies(u.k.Body, t.Named)
 	if err == nil {
-		u.k.Body = ir.Inline(u.k.Body, named, nil)
+		u.k.Body = ir.InlineHere(u.k.Body, named)
 	}
 	return err
 }

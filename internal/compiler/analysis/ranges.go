@@ -48,6 +48,9 @@ func (s *Ranges) Define(x *ir.Instr, r Span) {
 
 // Constant returns the one value that x is known to have here, if any.
 func (s *Ranges) Constant(x *ir.Instr) (int64, bool) {
+	if !x.Type.IsInt() && x.Type != ir.Bool {
+		return 0, false
+	}
 	r, ok := s.spans.Lookup(x)
 	return r.Lo, ok && r.Lo == r.Hi
 }

@@ -92,6 +92,23 @@ func InlineExcept(body []*Instr, named Bodies, kept func(*Func) bool) []*Instr {
 	return x.List
 }
 
+// InlineHere is Inline that changes the body, and copies only the code of its calls.
+func InlineHere(body []*Instr, named Bodies) []*Instr {
+	returned := map[*Instr][]*Instr{}
+	return Rewrite(body, func(b *Builder, in *Instr) *Instr {
+		switch {
+		case in.Op == OpCall && !in.Func.IsTile():
+			x := inlining{Builder: b, named: named}
+			returned[in] = x.call(in, in.Args)
+			return nil
+		case in.Op == OpResult && returned[in.Target] != nil:
+			return returned[in.Target][in.Imm]
+		}
+		in.Args = slices.Clone(in.Args) // which it may have shared with another
+		return in
+	})
+}
+
 // An inlining copies the body of one frame.
 type inlining struct {
 	*Builder

@@ -52,7 +52,8 @@ func (g *gatherer) add(in *ir.Instr) {
 		}
 		g.loads++
 	}
-	waits := in.Var != nil && g.isHeld[in.Var] || slices.ContainsFunc(in.Args, func(a *ir.Instr) bool { return g.isHeld[a] })
+	waits := len(g.held) > 0 &&
+		(in.Var != nil && g.isHeld[in.Var] || slices.ContainsFunc(in.Args, func(a *ir.Instr) bool { return g.isHeld[a] }))
 	switch {
 	case guard, mayWait(in) && (waits || in.Op.IsAccess()):
 		g.held, g.isHeld[in] = append(g.held, in), true
