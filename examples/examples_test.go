@@ -78,7 +78,7 @@ func TestOclgrindFindsNothingInTheExamplesAndFindsPlantedMistakes(t *testing.T) 
 
 func TestComputeSanitizerFindsNothingInTheExamplesAndFindsPlantedMistakes(t *testing.T) {
 	testdev.Open(t, testenv.CUDA)
-	sanitizer := testenv.Program(t, testenv.Sanitizer, "compute-sanitizer")
+	testenv.Program(t, testenv.Sanitizer, "compute-sanitizer")
 	dir := testenv.Examples(t, "saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation", "testdata/planted")
 	for tool, planted := range map[string]struct{ kernel, finding string }{
 		"memcheck":  {"overrun", "Invalid __global__ write"},
@@ -89,20 +89,44 @@ func TestComputeSanitizerFindsNothingInTheExamplesAndFindsPlantedMistakes(t *tes
 			"simulation -side 32 -frames 1", "planted " + planted.kernel,
 		} {
 			t.Run(tool+" "+line, func(t *testing.T) {
-				cmd := exec.CommandContext(t.Context(), sanitizer,
-					append([]string{"--tool", tool, "--error-exitcode", "9"}, strings.Fields("./"+line)...)...)
-				cmd.Dir, cmd.Env = dir, append(os.Environ(), "GANTRY_DEVICE=cuda", "GANTRY_POOL_SIZE=0")
-				out, err := cmd.CombinedOutput()
+				out, err := sanitize(t, dir, tool, line)
 				want := "SUMMARY: 0 "
 				if strings.HasPrefix(line, "planted") {
 					want, err = planted.finding, nil
 				}
-				if err != nil || !strings.Contains(string(out), want) {
+				if err != nil || !strings.Contains(out, want) {
 					t.Errorf("want %q; got %v\n%s", want, err, out)
 				}
 			})
 		}
 	}
+}
+
+func TestComputeSanitizerFindsNothingInTiles(t *testing.T) {
+	testdev.Open(t, testenv.CUDA)
+	testenv.Program(t, testenv.Sanitizer, "compute-sanitizer")
+	dir := testenv.Examples(t, "attention", "testdata/products")
+	for _, setting := range []string{"GANTRY_WGMMA=0", "GANTRY_WGMMA=1"} {
+		for _, line := range []string{"attention -n 390 -heads 1", "products"} {
+			t.Run(setting+" "+line, func(t *testing.T) {
+				t.Parallel()
+				for _, tool := range []string{"memcheck", "racecheck"} {
+					if out, err := sanitize(t, dir, tool, line, setting); err != nil || !strings.Contains(out, "SUMMARY: 0 ") {
+						t.Errorf("%s gives %v\n%s", tool, err, out)
+					}
+				}
+			})
+		}
+	}
+}
+
+// sanitize runs a program on CUDA, under one of compute-sanitizer's tools.
+func sanitize(t *testing.T, dir, tool, line string, settings ...string) (string, error) {
+	cmd := exec.CommandContext(t.Context(), testenv.Program(t, testenv.Sanitizer, "compute-sanitizer"),
+		append([]string{"--tool", tool, "--error-exitcode", "9"}, strings.Fields("./"+line)...)...)
+	cmd.Dir, cmd.Env = dir, append(append(os.Environ(), "GANTRY_DEVICE=cuda", "GANTRY_POOL_SIZE=0"), settings...)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
 }
 
 func TestInterruptedDenoiseLeavesNothingBehind(t *testing.T) {
