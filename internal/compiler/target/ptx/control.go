@@ -28,6 +28,7 @@ func (e *entry) statement(in *ir.Instr) {
 		e.list(in.Body)
 		e.op("bra", top)
 		e.label(e.exits[in])
+		e.summed = e.summed || multipliesMuch(in)
 	case ir.OpBreak, ir.OpReturn:
 		e.jump("", in)
 	case ir.OpSet:

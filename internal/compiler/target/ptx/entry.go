@@ -21,6 +21,7 @@ type entry struct {
 	labels      int
 	link        link // the last, unless control may have come from elsewhere since
 	dynamic     int  // the bytes of dynamic shared memory that are given out, or -1 if it is static
+	summed      bool // a loop with many products has ended; see detached
 
 	values map[*ir.Instr]string // a vector's registers have commas between them
 	vars   map[*ir.Var]string

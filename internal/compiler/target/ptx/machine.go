@@ -24,6 +24,9 @@ func (e *entry) machine(in *ir.Instr) string {
 			if t := args[0].Type; args[0].IsConst() {
 				operand = e.def(t, "mov."+kinds[t], operand)
 			}
+			if args[0].Type == ir.F32 && strings.HasPrefix(in.Func.Name, "st.") {
+				operand = e.detached(e.def(ir.I32, "mov.b32", operand))
+			}
 			text.WriteString(operand)
 			args = args[1:]
 		default:

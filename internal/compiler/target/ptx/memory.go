@@ -94,9 +94,35 @@ func (e *entry) store(in *ir.Instr) {
 	}
 	address, value := e.address(in), e.operand(x)
 	if x.Type.Lanes() > 1 {
+		if lanes := strings.Split(value, ", "); x.Type.Bits() == 32 {
+			value = e.vector(x.Type, func(i int) string { return e.detached(lanes[i]) })
+		}
 		value = "{" + value + "}"
 	}
 	e.op("st"+suffix(in), address, value)
+}
+
+// multipliesMuch reports whether a loop does little but add products to many sums.
+func multipliesMuch(loop *ir.Instr) bool {
+	products := 0
+	for in := range ir.Walk(loop.Body) {
+		if in.Op == ir.OpMulAdd && in.Type == ir.F32 {
+			products++
+		}
+	}
+	return products >= 64 && 4*products >= ir.Size(loop.Body)
+}
+
+// detached returns a word for a wide store, in a register of its own if it may be one of such sums.
+//
+// A wide access needs neighbouring registers. NVIDIA's compiler would keep the sums in those all
+// along, where each shares a bank with its factor, so that every product takes two cycles. It sees
+// through a plain copy, but does not know that the top bit of the number of groups is 0.
+func (e *entry) detached(word string) string {
+	if !e.summed {
+		return word
+	}
+	return e.def(ir.I32, "xor.b32", word, e.def(ir.I32, "shr.u32", e.def(ir.I32, "mov.u32", "%nctaid.x"), "31"))
 }
 
 var atomics = map[ir.Op]string{
