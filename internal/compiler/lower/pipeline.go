@@ -79,7 +79,8 @@ func (x *tiler) findPipelines() (all []*pipeline) {
 		if p.stages = min(max(room(groups)/p.bytes, 3), 4, room(1)/p.bytes); p.stages < 2 {
 			return nil
 		}
-		p.overlap = p.overlap && p.sure && p.stages > 2
+		// Overlapping takes a stage from the loads, which need two.
+		p.overlap = p.overlap && p.sure && p.stages > 3
 	}
 	return all
 }

@@ -8,22 +8,21 @@ import (
 
 // This file has the asynchronous copies of NVIDIA's sm_80 and later. Each moves 16 aligned bytes.
 
-// startLoads lowers some loads from buffers. One test serves them all where the tiles are whole and aligned, as most are.
+// startLoads lowers some loads from buffers. One test serves them all where they are aligned, and no row ends within a copy.
 func (x *tiler) startLoads(loads ...*ir.Instr) {
 	var quickly, slowly []func()
 	whole := ir.ConstBool(true)
 	for _, in := range loads {
 		t := new(*x.operand(in, 0))
 		t.reading = t.writing
-		start, rows, cols := x.startOf(in), in.Args[4], in.Args[5]
+		start, rows, cols := x.startOf(in), x.atMost(in.Args[4], t.rows), x.atMost(in.Args[5], t.cols)
 		address, pitch := x.Op(ir.OpAdd, x.Add(&ir.Instr{Op: ir.OpAddress, Type: ir.I64, Mem: in.Args[1].Mem}), start), x.With(ir.OpMul, in.Args[6], int64(t.size()))
-		aligned := x.With(ir.OpEq, x.rem(x.Typed(ir.OpNarrow, ir.I32, x.Op(ir.OpOr, address, pitch)), 16), 0)
-		fills := x.Op(ir.OpAnd, x.Op(ir.OpLeS, ir.Const(ir.I64, int64(t.rows)), rows), x.Op(ir.OpLeS, ir.Const(ir.I64, int64(t.cols)), cols))
-		whole = x.Op(ir.OpAnd, whole, x.Op(ir.OpAnd, aligned, fills))
-		quickly = append(quickly, func() { x.copyWhole(t, address, pitch) })
+		aligned := x.With(ir.OpEq, x.rem(x.Op(ir.OpOr, address, pitch), 16), 0) // in 32 bits, each trip would work out the address twice
+		whole = x.Op(ir.OpAnd, whole, x.Op(ir.OpAnd, aligned, x.With(ir.OpEq, x.rem(cols, 16/t.size()), 0)))
+		quickly = append(quickly, func() { x.copyTile(t, address, pitch, rows, cols, true) })
 		slowly = append(slowly, func() {
-			x.If(aligned, func() { x.copyRagged(t, address, pitch, x.atMost(rows, t.rows), x.atMost(cols, t.cols)) }, func() {
-				x.load(t, in.Args[1], start, rows, cols, in.Args[6])
+			x.If(aligned, func() { x.copyTile(t, address, pitch, rows, cols, false) }, func() {
+				x.load(t, in.Args[1], start, in.Args[4], in.Args[5], in.Args[6])
 			})
 		})
 	}
@@ -41,28 +40,29 @@ func (x *tiler) source(t *tile, address, pitch, row, col *ir.Instr) *ir.Instr {
 	return x.Op(ir.OpAdd, address, x.plus(x.Op(ir.OpMul, x.wide(row), pitch), x.wide(col), t.size()))
 }
 
-// copyRagged has zeros follow the bytes that each copy reads.
-func (x *tiler) copyRagged(t *tile, address, pitch, rows, cols *ir.Instr) {
-	x.share(t, 16/t.size(), 4, func(row, col *ir.Instr) {
-		left := x.With(ir.OpMinS, x.With(ir.OpMaxS, x.With(ir.OpMul, x.Op(ir.OpSub, cols, col), int64(t.size())), 0), 16)
-		x.machine("cp.async.cg.shared.global [@], [#], 16, #", t.mem, ir.Void,
-			x.offset(t, row, col), x.source(t, address, pitch, row, col), x.Op(ir.OpSelect, x.Op(ir.OpLtS, row, rows), left, i32(0)))
-	})
-}
-
-func (x *tiler) copyWhole(t *tile, address, pitch *ir.Instr) {
+// copyTile starts the copies of some rows and columns, with zeros beyond them. It costs least if each copy is whole, or all zeros.
+func (x *tiler) copyTile(t *tile, address, pitch, rows, cols *ir.Instr, whole bool) {
+	start := func(to, from, row, col *ir.Instr) {
+		bytes, rows := i32(16), rows
+		if whole {
+			rows = x.Op(ir.OpSelect, x.Op(ir.OpLtS, col, cols), rows, i32(0))
+		} else {
+			bytes = x.With(ir.OpMinS, x.With(ir.OpMaxS, x.With(ir.OpMul, x.Op(ir.OpSub, cols, col), int64(t.size())), 0), 16)
+		}
+		x.machine("cp.async.cg.shared.global [@], [#], 16, #", t.mem, ir.Void, to, from, x.Op(ir.OpSelect, x.Op(ir.OpLtS, row, rows), bytes, i32(0)))
+	}
 	run := 16 / t.size()
 	down := x.k.Items() / (t.cols / run) // the rows that the group copies at once
 	if down == 0 || down > t.rows || t.rows/down > 32 {
-		x.copyRagged(t, address, pitch, i32(t.rows), i32(t.cols))
+		x.share(t, run, 4, func(row, col *ir.Instr) { start(x.offset(t, row, col), x.source(t, address, pitch, row, col), row, col) })
 		return
 	}
 	row, col := x.div(x.item(), t.cols/run), x.With(ir.OpMul, x.rem(x.item(), t.cols/run), int64(run))
 	from, step := x.source(t, address, pitch, row, col), x.With(ir.OpMul, pitch, int64(down))
+	rows = x.Op(ir.OpSub, rows, row) // so that each copy compares it with a constant
 	for top := 0; top < t.rows; top += down {
 		// Every layout repeats after eight rows, which makes most of the offsets constants.
-		to := x.With(ir.OpAdd, x.offset(t, x.With(ir.OpAdd, row, int64(top%8)), col), int64(top&^7*x.rowBytes(t)))
-		x.machine("cp.async.cg.shared.global [@], [#], 16", t.mem, ir.Void, to, from)
+		start(x.With(ir.OpAdd, x.offset(t, x.With(ir.OpAdd, row, int64(top%8)), col), int64(top&^7*x.rowBytes(t))), from, i32(top), col)
 		from = x.Op(ir.OpAdd, from, step)
 	}
 }

@@ -65,43 +65,50 @@ func (x *tiler) stageEpilogue(e epilogue) bool {
 			}
 		}
 		x.ownBarrier()
-		singly := func() {
-			x.share(part, 1, 2, func(row, col *ir.Instr) {
-				x.instance(e, row, x.With(ir.OpAdd, col, int64(left)), x.Access(ir.OpLoad, s.typ(), x.stages, offset(row, col)))
-			})
+		single := func(row, col *ir.Instr) {
+			x.instance(e, row, x.With(ir.OpAdd, col, int64(left)), x.Access(ir.OpLoad, s.typ(), x.stages, offset(row, col)))
 		}
+		singly := func() { x.share(part, 1, 2, single) }
 		store := e.guarded.Body[len(e.guarded.Body)-1]
 		down := x.k.Items() * runOfSums / part.cols // the rows that the group writes at once
 		if down == 0 || down > part.rows || !store.Touches(ir.Global) || store.Op != ir.OpStore || store.Width != 2 && store.Width != 4 || e.slope(store.Args[0]) != int64(store.Width) {
 			singly()
 			continue
 		}
-		start := x.at(e, store.Args[0], 0, left)
-		step := x.Op(ir.OpSub, x.at(e, store.Args[0], 1, left), start)
+		start := x.at(e, store.Args[0], i32(0), i32(left))
+		step := x.Op(ir.OpSub, x.at(e, store.Args[0], i32(1), i32(left)), start)
+		top, col := x.div(x.item(), part.cols/runOfSums), x.With(ir.OpMul, x.rem(x.item(), part.cols/runOfSums), runOfSums)
+		first := x.With(ir.OpAdd, col, int64(left))
+		hasRun := func(row *ir.Instr) *ir.Instr { return x.at(e, e.guarded.Args[0], row, x.With(ir.OpAdd, first, runOfSums-1)) }
 		inRuns := func() {
-			row, col := x.div(x.item(), part.cols/runOfSums), x.With(ir.OpMul, x.rem(x.item(), part.cols/runOfSums), runOfSums)
 			turns := min(part.rows/down, 4)
 			x.Count(i32(part.rows/down/turns), ir.OpLeS, func(trip, _ *ir.Instr) {
-				row := x.plus(row, trip, turns*down)
+				row := x.plus(top, trip, turns*down)
 				to := x.plus(x.Op(ir.OpAdd, start, x.Op(ir.OpMul, x.wide(row), step)), x.wide(col), store.Width)
 				var sums [][]*ir.Instr
 				for turn := range turns {
 					sums = append(sums, x.machine("ld.shared.v4.b32 {$, $, $, $}, [@]", x.stages, s.typ(), x.With(ir.OpAdd, offset(row, col), int64(turn*down*pitch()))))
 				}
 				for turn, run := range sums {
-					x.storeRun(e, x.With(ir.OpAdd, row, int64(turn*down)), x.With(ir.OpAdd, col, int64(left)), to, run)
+					row := x.With(ir.OpAdd, row, int64(turn*down))
+					x.If(hasRun(row), func() { x.storeRun(e, row, first, to, run) }, nil)
 					to = x.plus(to, step, down)
 				}
 			})
 		}
-		aligned := x.With(ir.OpEq, x.rem(x.Op(ir.OpOr, x.address(store, start), step), runOfSums*store.Width), 0)
-		x.If(x.Op(ir.OpAnd, x.at(e, e.guarded.Args[0], part.rows-1, left+part.cols-1), aligned), func() {
+		x.If(x.With(ir.OpEq, x.rem(x.Op(ir.OpOr, x.address(store, start), step), runOfSums*store.Width), 0), func() {
 			// A branch that goes one way for all the sums, as on a parameter, is taken once.
 			if i := slices.IndexFunc(e.guarded.Body, func(in *ir.Instr) bool { return in.Op == ir.OpIf && e.isFixed(in.Args[0]) }); i >= 0 {
-				x.If(x.at(e, e.guarded.Body[i].Args[0], 0, 0), inRuns, inRuns)
+				x.If(x.at(e, e.guarded.Body[i].Args[0], i32(0), i32(0)), inRuns, inRuns)
 			} else {
 				inRuns()
 			}
+			// The matrix may end within the item's runs.
+			x.If(x.Op(ir.OpAnd, x.at(e, e.guarded.Args[0], top, first), x.Op(ir.OpNot, hasRun(top))), func() {
+				x.Count(i32(part.rows/down*runOfSums), ir.OpLeS, func(i, _ *ir.Instr) {
+					single(x.plus(top, x.div(i, runOfSums), down), x.Op(ir.OpAdd, col, x.rem(i, runOfSums)))
+				})
+			}, nil)
 		}, singly)
 	}
 	return true
@@ -167,9 +174,9 @@ func (e epilogue) slope(in *ir.Instr) int64 {
 }
 
 // at appends a value that depends on a sum's place alone, for one place.
-func (x *tiler) at(e epilogue, in *ir.Instr, row, col int) *ir.Instr {
+func (x *tiler) at(e epilogue, in, row, col *ir.Instr) *ir.Instr {
 	if in.Target == e.place {
-		return [...]*ir.Instr{ir.Const(ir.I64, int64(row)), ir.Const(ir.I64, int64(col)), ir.ConstBool(true)}[in.Imm]
+		return [...]*ir.Instr{x.wide(row), x.wide(col), ir.ConstBool(true)}[in.Imm]
 	} else if !e.has(in) {
 		return in
 	}

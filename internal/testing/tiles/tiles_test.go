@@ -266,7 +266,10 @@ func TestAnyNumberOfStagesGivesTheHostsResult(t *testing.T) {
 	for _, c := range []struct {
 		arch, wait string
 		stages     int
-	}{{"sm_80", "cp.async.wait_group 2", 4}, {"sm_90a", "cp.async.wait_group 0", 2}, {"sm_90a", "wgmma.wait_group.sync.aligned 1", 3}} {
+	}{
+		{"sm_80", "cp.async.wait_group 2", 4}, {"sm_90a", "cp.async.wait_group 0", 2}, {"sm_90a", "cp.async.wait_group 1", 3},
+		{"sm_90a", "wgmma.wait_group.sync.aligned 1", 4},
+	} {
 		device := ptxFor(c.arch)
 		if c.stages < 4 {
 			device.Room = 7<<10 + c.stages*(9<<10) // the first pipeline then has no room for more
