@@ -54,7 +54,9 @@ func (x *tiler) copyTile(t *tile, address, pitch, rows, cols *ir.Instr, whole bo
 	run := 16 / t.size()
 	down := x.k.Items() / (t.cols / run) // the rows that the group copies at once
 	if down == 0 || down > t.rows || t.rows/down > 32 {
-		x.share(t, run, 4, func(row, col *ir.Instr) { start(x.offset(t, row, col), x.source(t, address, pitch, row, col), row, col) })
+		x.share(t, run, 4, func(row, col *ir.Instr) {
+			start(x.offset(t, row, col), x.source(t, address, pitch, row, col), row, col)
+		})
 		return
 	}
 	row, col := x.div(x.item(), t.cols/run), x.With(ir.OpMul, x.rem(x.item(), t.cols/run), int64(run))

@@ -79,7 +79,9 @@ func (x *tiler) stageEpilogue(e epilogue) bool {
 		step := x.Op(ir.OpSub, x.at(e, store.Args[0], i32(1), i32(left)), start)
 		top, col := x.div(x.item(), part.cols/runOfSums), x.With(ir.OpMul, x.rem(x.item(), part.cols/runOfSums), runOfSums)
 		first := x.With(ir.OpAdd, col, int64(left))
-		hasRun := func(row *ir.Instr) *ir.Instr { return x.at(e, e.guarded.Args[0], row, x.With(ir.OpAdd, first, runOfSums-1)) }
+		hasRun := func(row *ir.Instr) *ir.Instr {
+			return x.at(e, e.guarded.Args[0], row, x.With(ir.OpAdd, first, runOfSums-1))
+		}
 		inRuns := func() {
 			turns := min(part.rows/down, 4)
 			x.Count(i32(part.rows/down/turns), ir.OpLeS, func(trip, _ *ir.Instr) {
