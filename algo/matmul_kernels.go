@@ -108,10 +108,10 @@ func multiplyTile[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D]
 	// Groups go down bands of rows, so that those which run together share their factors in the cache.
 	band := max(8*n/m, 8)
 	down, across := pieces(cs.Rows, m), pieces(cs.Cols, n)
-	which, index := t.Group().X/(down*across), t.Group().X%(down*across)
-	top := index / (band * across) * band
-	index, height := index-top*across, min(band, down-top)
-	row, col := (top+index%height)*m, index/height*n
+	which, index := divide(t.Group().X, down*across)
+	bands, index := divide(index, band*across)
+	beside, below := divide(index, min(band, down-bands*band))
+	row, col := (bands*band+below)*m, beside*n
 
 	a, b := as.at(which), bs.at(which)
 	left, right := newFactor[T, TA](t, m, k), newFactor[T, TB](t, k, n)
@@ -125,6 +125,12 @@ func multiplyTile[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D]
 	}
 	part := batch[S]{parts, cs.Rows, cs.Cols, cs.Cols, cs.Rows * cs.Cols}.at(which*t.Groups().Y + t.Group().Y)
 	kernel.Store(part, row, col, sums, func(_, _ int, sum S, _ *S) S { return sum })
+}
+
+// divide is for numbers that are not negative. It takes a device one division, with no care for signs.
+func divide(a, b int) (quotient, rest int) {
+	quotient = int(uint(a) / uint(b))
+	return quotient, a - quotient*b
 }
 
 // finishParts adds up the shares of each sum, always in the same order.
@@ -153,17 +159,19 @@ const (
 )
 
 // multiplyVector is for a c of one row or one column. Several items share each element, and
-// neighbours read neighbours in the factor that is a matrix.
+// neighbours read neighbours in the factor that is a matrix. The grid has one dimension, because
+// a long one of two would not make an ordinary launch, and only those have wide loads.
 //
 //gantry:kernel group=dotGroup
 func multiplyVector[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D]](t kernel.Thread, cs batch[D], as, bs batch[T], ta, tb bool, depth int, e E) {
 	parts := kernel.SharedUnzeroed[[dotsInGroup][dotParts + 1]S](t)
-	i, which := t.Local().X, t.Group().Y
+	i := t.Local().X
+	which, group := divide(t.Group().X, pieces(cs.Rows*cs.Cols, dotsInGroup))
 	dot, part := i%dotsInGroup, i/dotsInGroup
 	if cs.Cols == 1 && !ta || cs.Cols > 1 && tb {
 		dot, part = i/dotParts, i%dotParts
 	}
-	row, col := t.Group().X*dotsInGroup+dot, 0
+	row, col := group*dotsInGroup+dot, 0
 	if cs.Cols > 1 {
 		row, col = 0, row
 	}

@@ -47,7 +47,7 @@ func multiply[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D]](c 
 	case p.inTiles(c):
 		multiplyInTiles[D, T, S](c, p, e, side)
 	case c.tiled:
-		must(launchMultiplyVector[D, T, S](c.s, gantry.Over(pieces(rows*cols, dotsInGroup)*dotGroup, p.count), p.c, p.a, p.b, p.ta, p.tb, p.depth, e))
+		must(launchMultiplyVector[D, T, S](c.s, gantry.Over(pieces(rows*cols, dotsInGroup)*dotGroup*p.count), p.c, p.a, p.b, p.ta, p.tb, p.depth, e))
 	default:
 		must(launchMultiplyColumns[D, T, S](c.s, gantry.Over(cols, pieces(rows, columnRun), p.count), p.c, p.a, p.b, p.ta, p.tb, p.depth, e))
 	}
@@ -60,11 +60,17 @@ type plan struct{ side, tiles, shares, share int }
 // products that the busiest compute unit makes, and counts all other work as products too.
 func (p product[D, T]) plan(c *call, side int) (best plan) {
 	units, least := max(c.units, 1), math.Inf(1)
+	// A unit holds fewer large groups, but those load less for each product. That matters most to tensor cores.
+	speeds := [...]float64{0.55, 0.9, 1}
+	if _, plain := any(*new(T)).(float32); plain && c.roomy(96) {
+		speeds = [...]float64{0.88, 1, 0.93}
+	} else if c.roomy(96) {
+		speeds[0] = 0.45
+	}
 	for i, s := range p.sides(c) {
 		m, n, k := tileShape[T](s)
 		tiles := pieces(p.c.Rows, m) * pieces(p.c.Cols, n) * p.count
-		// A unit holds fewer large groups, but those load less for each product.
-		held, speed := 3-i, [...]float64{0.55, 0.9, 1}[i]
+		held := 3 - i
 		for _, shares := range [...]int{1, min(units*held/tiles, p.depth/(4*k), 32)} {
 			if side != anySide && s != side || shares < 1 || shares > 1 && !c.tiled {
 				continue
@@ -72,7 +78,7 @@ func (p product[D, T]) plan(c *call, side int) (best plan) {
 			share := max(pieces(p.depth, shares*k), 1) * k
 			shares = max(pieces(p.depth, share), 1)
 			// The groups of a unit hide each other's waits, and their starts and ends.
-			cost := max(float64(pieces(tiles*shares, units)), float64(held+1)/2) * float64(m*n) * float64(share+8*k/held) / speed
+			cost := max(float64(pieces(tiles*shares, units)), float64(held+4)/5) * float64(m*n) * float64(share+6*k/held) / speeds[i]
 			if shares > 1 { // the parts go through memory, and take a launch; tensor cores do far more meanwhile
 				cost += (float64(shares*tiles*m*n/units) + 8192) * [...]float64{800, 50}[min(sizeOf[T]()/4, 1)]
 			}
