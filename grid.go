@@ -25,7 +25,9 @@ type extent struct {
 
 func extentOf(sizes []int) extent {
 	e := extent{n: [3]int{1, 1, 1}, dims: len(sizes)}
-	copy(e.n[:], sizes)
+	for i := range min(len(sizes), len(e.n)) { // quicker than copy for so few
+		e.n[i] = sizes[i]
+	}
 	return e
 }
 

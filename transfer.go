@@ -14,22 +14,44 @@ import (
 // stream's earlier work. It may return before the device has the data, but src
 // is free on return. A cancelled Write may have written a part.
 func (b *Buffer[T]) Write(ctx context.Context, s *Stream, src []T) error {
-	return s.callWaiting(ctx, "write", func(c *command.Call) error {
-		v := b.asView()
-		s.state.Holdings.Lock()
-		err := s.useLocked(c, v)
-		if err == nil && s.takesInline(v) {
+	if err := s.writeElements(ctx, b.asView(), asBytes(src), len(src)); err != nil {
+		return s.note(opError("write", s.context(), err))
+	}
+	return nil
+}
+
+// writeElements does what callWaiting would, with one lock and no closures, because
+// those are a large part of a small Write.
+func (s *Stream) writeElements(ctx context.Context, v *view, src []byte, n int) error {
+	if err := s.admit(); err != nil {
+		return err
+	}
+	defer s.calls.Leave()
+	err := usable(ctx)
+
+	s.state.Holdings.Lock()
+	c := s.state.IdleCallLocked()
+	defer c.End()
+	switch {
+	case !c.BeginLocked(&s.state.Queue):
+		err = errClosed("stream")
+	case s.state.Records():
+		err = command.ErrNotRecordable
+	case err == nil:
+		if err = s.useLocked(c, v); err == nil && s.takesInline(v) {
 			c.ReserveLocked()
 		}
-		s.state.Holdings.Unlock()
-		switch {
-		case err != nil:
-			return err
-		case len(src) != v.len:
-			return errLength(v, len(src))
-		}
-		return s.write(ctx, c, v, asBytes(src))
-	})
+	}
+	s.state.Holdings.Unlock()
+	switch {
+	case err != nil:
+		return err
+	case n != v.len:
+		return errLength(v, n)
+	}
+	c.For(s.job)
+	c.Within(ctx)
+	return s.write(ctx, c, v, src)
 }
 
 // Read waits for the stream's earlier work, and copies the buffer into dst,

@@ -68,13 +68,14 @@ func (q *Queue) Share(mode driver.Ownership) {
 // call must End.
 func (q *Queue) Begin() (c *Call, open bool) {
 	q.Holdings.Lock()
-	c = q.idleCall()
+	c = q.IdleCallLocked()
 	open = c.BeginLocked(q)
 	q.Holdings.Unlock()
 	return c, open
 }
 
-func (q *Queue) idleCall() *Call {
+// IdleCallLocked returns a call to begin before the holdings are unlocked.
+func (q *Queue) IdleCallLocked() *Call {
 	for _, c := range q.calls {
 		if !c.Busy() {
 			return c

@@ -83,12 +83,13 @@ func (d *Device) allocStaging(size int) (driver.Staging, []byte, error) {
 
 func (d *Device) freeStaging(h driver.Staging) error { return d.freeBuffer(d.stagings.Remove(h)) }
 
-// operands finds the stream and the buffer of a call.
+// operands finds the stream and the buffer of a call, and ends the stream's run of launches.
 func (d *Device) operands(h driver.Stream, v driver.View) (*stream, *buffer, error) {
 	s, b := d.streams.Get(h), d.buffers.Get(v.Buffer)
 	if s == nil || b == nil {
 		return nil, nil, native.Stale("stream or buffer")
 	}
+	s.gatherer.endRun()
 	return s, b, nil
 }
 

@@ -91,7 +91,8 @@ func (d *Device) gathererOf(h driver.Stream) *gatherer {
 	return nil
 }
 
-// gatherIn makes all the calls but Launch end their stream's run.
+// gatherIn makes all the calls but Launch end their stream's run. Idle, and those that
+// use operands, do that themselves.
 func (d *Device) gatherIn(t *driver.Device) {
 	d.began, d.gatherers.all = time.Now(), map[*gatherer]struct{}{}
 	ended := func(s driver.Stream) driver.Stream { d.gathererOf(s).endRun(); return s }
@@ -99,18 +100,8 @@ func (d *Device) gatherIn(t *driver.Device) {
 	t.Drain = func(s driver.Stream) error { return d.drain(ended(s)) }
 	t.Mark = func(s driver.Stream, timed bool) (driver.Event, error) { return d.mark(ended(s), timed) }
 	t.After = func(s driver.Stream, e driver.Event) error { return d.after(ended(s), e) }
-	t.Fill = func(s driver.Stream, dst driver.View, p []byte) error { return d.fill(ended(s), dst, p) }
-	t.Copy = func(s driver.Stream, dst, src driver.View) error { return d.copy(ended(s), dst, src) }
-	t.Write = func(s driver.Stream, dst driver.View, p []byte) error { return d.write(ended(s), dst, p) }
-	t.Read = func(s driver.Stream, p []byte, src driver.View) error { return d.read(ended(s), p, src) }
 	t.BeginCapture = func(s driver.Stream) error { return d.beginCapture(ended(s)) }
 	t.LaunchGraph = func(s driver.Stream, g driver.Graph) error { return d.launchGraph(ended(s), g) }
-	t.Idle = func(s driver.Stream) (bool, error) {
-		if !d.gathererOf(s).tryEndRun() {
-			return false, nil
-		}
-		return d.idle(s)
-	}
 	t.Lend = func(s driver.Stream, f func() error) error {
 		g := d.gathererOf(s)
 		g.lend(1)

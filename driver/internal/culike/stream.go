@@ -55,6 +55,9 @@ func (d *Device) idle(h driver.Stream) (bool, error) {
 	if s == nil {
 		return false, native.Stale("stream")
 	}
+	if !s.gatherer.tryEndRun() {
+		return false, nil
+	}
 	ended, err := d.poll(&d.API.StreamQuery, s.native)
 	switch {
 	case !ended || !d.Output.Expected():
