@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"strings"
 	"time"
 	"unsafe"
 
@@ -19,11 +18,8 @@ const (
 
 // gathering returns nil if launches are not to be gathered.
 func (f factory) gathering(env driver.Env) (*culike.Gathering, error) {
-	on, err := switchedOn(env, gatherSetting, false)
-	if set, _ := env.Lookup(gatherSetting); strings.TrimSpace(set) == "" {
-		blocking, _ := env.Lookup("CUDA_LAUNCH_BLOCKING") // whoever sets it looks for the launch that fails
-		on = blocking != "1"
-	}
+	blocking, _ := env.Lookup("CUDA_LAUNCH_BLOCKING") // whoever sets it looks for the launch that fails
+	on, err := switchedOn(env, gatherSetting, blocking != "1")
 	if !on {
 		return nil, err
 	}

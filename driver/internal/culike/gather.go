@@ -75,6 +75,10 @@ type node struct {
 	pointers []unsafe.Pointer
 	kernel   *Kernel // that those two are laid out for
 	job      driver.Job
+
+	// Nodes pass from kernel to kernel, so they start with room for most.
+	valueRoom   [24]uint64
+	pointerRoom [12]unsafe.Pointer
 }
 
 // set takes a launch whose arguments have the kernel's sizes.
@@ -97,9 +101,10 @@ func (n *node) layOut(k *Kernel) {
 	for _, size := range k.sizes {
 		total += aligned(size)
 	}
-	// Nodes pass from kernel to kernel, so they start with room for most.
-	n.values = slices.Grow(n.values[:0], max(total, 256))[:total]
-	n.pointers = slices.Grow(n.pointers[:0], max(len(k.sizes), 16))
+	if n.values == nil {
+		n.values, n.pointers = unsafe.Slice((*byte)(unsafe.Pointer(&n.valueRoom)), unsafe.Sizeof(n.valueRoom)), n.pointerRoom[:]
+	}
+	n.values, n.pointers = slices.Grow(n.values[:0], total)[:total], n.pointers[:0]
 	clear(n.values)
 	at := 0
 	for _, size := range k.sizes {
@@ -181,12 +186,12 @@ func (g *gatherer) offer(k *Kernel, l *driver.Launch, p *params, shared int) boo
 	// A short run that comes again is sent in halves, so that the device starts sooner.
 	if g.count == mostBatch || g.run == 1+g.lastRun/2 && 2*leastRun <= g.lastRun && g.lastRun <= mostBatch {
 		now = g.sendNow()
-	} else if g.count == 1 {
+	}
+	if g.lastAt.Store(now); g.count == 1 {
 		g.heldAt.Store(now)
 		g.busyAt.Store(now)
 		g.device.sweeper.enlist(g)
 	}
-	g.lastAt.Store(now)
 	return true
 }
 

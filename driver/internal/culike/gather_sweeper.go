@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// sweepEvery is the longest that the sweeper sleeps.
-	sweepEvery = 100 * time.Microsecond
+	// sweepEvery is the longest that the sweeper asks to sleep. Linux adds 50 us.
+	sweepEvery = 50 * time.Microsecond
 	// linger is how long it stays after a stream has last held a launch, so that the next
 	// run need not wake a thread.
 	linger = time.Millisecond
@@ -28,18 +28,20 @@ type sweeper struct {
 
 // enlist is called after g.heldAt is set.
 func (w *sweeper) enlist(g *gatherer) {
-	if g.enlisted.Load() {
-		return
+	if !g.enlisted.Load() && w.add(g) {
+		w.start(g.device)
 	}
+}
+
+// add enlists g, and reports whether the caller must see to it that a sweeper runs.
+func (w *sweeper) add(g *gatherer) (none bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !g.enlisted.Swap(true) {
 		w.enlisted = append(w.enlisted, g)
 	}
-	if !w.running {
-		w.running = true
-		w.start(g.device)
-	}
+	none, w.running = !w.running, true
+	return none
 }
 
 func (w *sweeper) start(d *Device) { w.goroutines.Go(func() { w.sweep(d) }) }
@@ -49,20 +51,26 @@ func (w *sweeper) sweep(d *Device) {
 		overdue, nap := w.next(d)
 		switch {
 		case overdue != nil:
-			w.start(d) // a send may wait for room in its stream, and must delay no other
+			// A send may wait for room in its stream, and must delay no other.
+			if nap > 0 {
+				w.start(d)
+			}
 			overdue.mu.Lock()
 			overdue.send()
 			overdue.mu.Unlock()
-			return
+			if !w.add(overdue) {
+				return
+			}
 		case nap == 0:
 			return
+		default:
+			finetime.Sleep(nap)
 		}
-		finetime.Sleep(nap)
 	}
 }
 
-// next returns a gatherer whose launches are to be sent, or else how long to sleep,
-// which is 0 if the sweeper is no longer running.
+// next returns a gatherer whose launches are to be sent, which it takes off the list, and
+// how long to sleep. That is 0 if no other is enlisted, and no sweeper then counts as running.
 func (w *sweeper) next(d *Device) (overdue *gatherer, nap time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -77,17 +85,23 @@ func (w *sweeper) next(d *Device) (overdue *gatherer, nap time.Duration) {
 		g.enlisted.Store(held)
 		return !held
 	})
-	if w.running = len(w.enlisted) > 0; !w.running {
-		return nil, 0
-	}
 	nap = sweepEvery
-	for _, g := range w.enlisted {
+	for i, g := range w.enlisted {
 		at := g.heldAt.Load()
-		if left := d.Gathering.Delay - time.Duration(now-at); at != 0 && left > 0 {
-			nap = min(nap, left)
-		} else if at != 0 && g.heldAt.CompareAndSwap(at, 0) {
-			return g, 0
+		if at == 0 {
+			continue
 		}
+		// After a pause the run is over, and no launch will join those that are held.
+		left := d.Gathering.Delay - time.Duration(now-at)
+		if left <= 0 || time.Duration(now-g.lastAt.Load()) > d.Gathering.Gap {
+			g.enlisted.Store(false)
+			overdue, w.enlisted = g, slices.Delete(w.enlisted, i, i+1)
+			break
+		}
+		nap = min(nap, left)
 	}
-	return nil, nap
+	if w.running = len(w.enlisted) > 0; !w.running {
+		nap = 0
+	}
+	return overdue, nap
 }
