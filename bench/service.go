@@ -56,11 +56,17 @@ func benchService(s *session) error {
 func raceService(s *session, c baseline) (err error) {
 	s.patience = 10 * time.Millisecond
 	r := &serviceRace{session: s, c: c}
-	for _, set := range []struct{ name, gather, overlap string }{{"plain", "0", "0"}, {"gathered", "1", "0"}, {"overlapped", "1", "1"}} {
-		settings := map[string]string{"GANTRY_GATHER": set.gather, "GANTRY_OVERLAP": set.overlap}
+	for _, set := range []struct {
+		name string
+		off  []string
+	}{
+		{"by default", nil},
+		{"no overlap", []string{"GANTRY_OVERLAP"}},
+		{"no gathering or overlap", []string{"GANTRY_GATHER", "GANTRY_OVERLAP"}},
+	} {
 		own, openErr := s.again(gantry.WithEnv(func(name string) (string, bool) {
-			if value, ok := settings[name]; ok {
-				return value, true
+			if slices.Contains(set.off, name) {
+				return "0", true
 			}
 			return os.LookupEnv(name)
 		}))
@@ -68,7 +74,7 @@ func raceService(s *session, c baseline) (err error) {
 			return openErr
 		}
 		defer func() { err = errors.Join(err, own.dev.Runtime().Close()) }()
-		m := &mode{session: own, name: set.name, judged: set.name == "gathered", seed: 1}
+		m := &mode{session: own, name: set.name, judged: set.off == nil, seed: 1}
 		for i := range m.lanes {
 			if m.lanes[i], err = own.newLane(); err != nil {
 				return err

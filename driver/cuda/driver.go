@@ -66,7 +66,7 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	overlap, err := switchedOn(env, "GANTRY_OVERLAP", false)
+	overlap, err := switchedOn(env, "GANTRY_OVERLAP", true)
 	if err != nil {
 		return nil, err
 	}

@@ -297,6 +297,14 @@ func onlyKernelsThatWaitOverlap(m *machine) {
 			c.check()
 		}
 	})
+	edges(0, func() { // these would keep other streams from the GPU while they wait
+		m.ok(c.s.Replay(must(c.s.Record(func(s *gantry.Stream) (err error) {
+			for _, g := range []gantry.Grid{gantry.Over(257).InGroups(1), gantry.Over(33 << 10).InGroups(1024)} {
+				err = errors.Join(err, s.Launch(waiting, g, c.v, uint32(1), uint32(0), uint32(1), uint32(0)))
+			}
+			return err
+		}))(m)))
+	})
 	c.wander(rand.New(rand.NewPCG(3, 4)), 40)
 }
 
@@ -405,7 +413,7 @@ func someLaunchesAreNeverHeld(m *machine) {
 func aFailureLosesNoLaunchUnreported(m *machine) {
 	kernels, reported, survived := m.advances(1), 0, 0
 	for round := 2; round <= 4; round++ {
-		for call := 1; call <= []int{2: 3, 27, 15}[round]; call++ {
+		for call := 1; call <= []int{2: 3, 45, 15}[round]; call++ {
 			rt := m.gatheringRuntime(cuda.NewPatient(false), "1")
 			c := m.chain(must(rt.Device("cuda:0"))(m), kernels)
 			for range round {

@@ -45,9 +45,9 @@ const Folded = 2
 // and the kernel's groups then do nothing.
 const Gate = "(gate)"
 
-// Overlap may begin a kernel in PTX. It waits for the kernel before it to end, and lets
-// the one after it get as far. The comment tells a driver that nothing comes first.
-const Overlap = "griddepcontrol.wait; griddepcontrol.launch_dependents /* before all else in a Go kernel */"
+// Overlap may begin a kernel in PTX. It waits for the kernel before it to end. The
+// comment tells a driver that nothing comes first.
+const Overlap = "griddepcontrol.wait /* before all else in a Go kernel */"
 
 // Bundled, plus a number up to MaxBundle, is the ABI of code that follows this
 // convention, except that it may be launched with fewer groups in X: down to its

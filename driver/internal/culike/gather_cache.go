@@ -26,10 +26,16 @@ const (
 // A cachedGraph is a chain of kernels.
 type cachedGraph struct {
 	template, exec Handle
-	handles        []Handle // of the template's nodes
-	set            []*node  // what exec would run now
+	places         []place
 	shape          uint64
 	usedAt         int
+}
+
+// A place is one kernel of a cachedGraph.
+type place struct {
+	handle Handle // in the template
+	set    *node  // what exec would run now
+	first  node   // what set starts as
 }
 
 // A graphCache serves one stream, because the launches of one graph never overlap.
@@ -48,7 +54,8 @@ type graphCache struct {
 		wanted int
 	}
 	updates dl.Batch
-	popped  uintptr
+	popped  uintptr  // for the library to write
+	edge    edgeData // and to read
 }
 
 // launchOwn reports whether it has launched a batch through a graph for that shape.
@@ -57,7 +64,7 @@ func (c *graphCache) launchOwn(stream Handle, batch []*node, shape uint64) bool 
 		return false
 	}
 	for _, g := range c.own {
-		if g.shape == shape && len(g.set) == len(batch) {
+		if g.shape == shape && len(g.places) == len(batch) {
 			return c.launch(stream, g, batch)
 		}
 	}
@@ -114,35 +121,38 @@ func (c *graphCache) build(batch []*node, keepsKernels bool) *cachedGraph {
 		d.cachedNodes.Add(-int64(len(batch)))
 		return nil
 	}
-	g := &cachedGraph{handles: make([]Handle, len(batch)), set: make([]*node, len(batch))}
-	err := d.Do(func() error {
-		if err := d.API.GraphCreate.Call(uintptr(unsafe.Pointer(&g.template)), 0); err != nil {
-			return err
-		}
-		var before *Handle
-		for i, n := range batch {
-			after, edges, overlaps := before, uintptr(1), i > 0 && keepsKernels && n.kernel.overlaps
-			if i == 0 || overlaps {
-				after, edges = nil, 0
-			}
-			err := d.API.GraphAddKernelNode.Call(uintptr(unsafe.Pointer(&g.handles[i])), g.template,
-				uintptr(unsafe.Pointer(after)), edges, uintptr(unsafe.Pointer(&n.params)))
-			if err == nil && overlaps {
-				err = d.API.addOverlap(g.template, before, &g.handles[i])
-			}
-			if err != nil {
-				return err
-			}
-			before, g.set[i] = &g.handles[i], new(node)
-		}
-		return d.API.GraphInstantiate.Call(uintptr(unsafe.Pointer(&g.exec)), g.template, 0)
-	})
+	g := &cachedGraph{places: make([]place, len(batch))}
+	err := d.Call(&d.API.GraphCreate, uintptr(unsafe.Pointer(&g.template)), 0)
+	for i := 0; i < len(batch) && err == nil; i++ {
+		g.places[i].set = &g.places[i].first
+		err = c.addNode(g, i, batch[i], keepsKernels)
+	}
+	if err == nil {
+		err = d.Call(&d.API.GraphInstantiate, uintptr(unsafe.Pointer(&g.exec)), g.template, 0)
+	}
 	if err != nil {
 		c.broken, g.exec = true, 0
 		_ = c.destroy(g) // the launches themselves report a lost device
 		return nil
 	}
 	return g
+}
+
+// addNode puts n at the end of a graph that has i nodes.
+func (c *graphCache) addNode(g *cachedGraph, i int, n *node, mayOverlap bool) error {
+	d, added := c.device, uintptr(unsafe.Pointer(&g.places[i].handle))
+	if i == 0 {
+		return d.Call(&d.API.GraphAddKernelNode, added, g.template, 0, 0, uintptr(unsafe.Pointer(&n.params)))
+	}
+	before := uintptr(unsafe.Pointer(&g.places[i-1].handle))
+	if !mayOverlap || !n.kernel.mayStartEarly(&n.params.geometry) {
+		return d.Call(&d.API.GraphAddKernelNode, added, g.template, before, 1, uintptr(unsafe.Pointer(&n.params)))
+	}
+	if err := d.Call(&d.API.GraphAddKernelNode, added, g.template, 0, 0, uintptr(unsafe.Pointer(&n.params))); err != nil {
+		return err
+	}
+	c.edge = edgeData{fromPort: portOverlap, kind: edgeOverlap}
+	return d.Call(&d.API.GraphAddDependencies, g.template, before, added, uintptr(unsafe.Pointer(&c.edge)), 1)
 }
 
 // launch changes the nodes that differ, which does not affect the graph's launches in
@@ -152,8 +162,8 @@ func (c *graphCache) launch(stream Handle, g *cachedGraph, batch []*node) bool {
 	b.Reset()
 	b.Require(d.API.Enter.Addr, d.Context)
 	for i, n := range batch {
-		if !n.equal(g.set[i]) {
-			b.Add(d.API.GraphExecKernelNodeSetParams.Addr, g.exec, g.handles[i], uintptr(unsafe.Pointer(&n.params)))
+		if !n.equal(g.places[i].set) {
+			b.Add(d.API.GraphExecKernelNodeSetParams.Addr, g.exec, g.places[i].handle, uintptr(unsafe.Pointer(&n.params)))
 		}
 	}
 	b.Add(d.API.Leave.Addr, uintptr(unsafe.Pointer(&c.popped)))
@@ -167,7 +177,7 @@ func (c *graphCache) launch(stream Handle, g *cachedGraph, batch []*node) bool {
 		return false
 	}
 	for i := range batch {
-		batch[i], g.set[i] = g.set[i], batch[i]
+		batch[i], g.places[i].set = g.places[i].set, batch[i]
 	}
 	g.usedAt = c.batches
 	return true
@@ -176,7 +186,7 @@ func (c *graphCache) launch(stream Handle, g *cachedGraph, batch []*node) bool {
 // destroy does not wait: the library frees a graph in flight when that has ended.
 func (c *graphCache) destroy(g *cachedGraph) (err error) {
 	d := c.device
-	d.cachedNodes.Add(-int64(len(g.set)))
+	d.cachedNodes.Add(-int64(len(g.places)))
 	if g.exec != 0 {
 		err = d.destroy(&d.API.GraphExecDestroy, g.exec)
 	}

@@ -31,6 +31,7 @@ type Kernel struct {
 	holdable bool
 	overlaps bool // it may start while the kernel before it in a graph runs
 
+	staticShared int // bytes
 	// A launch may have sharedLimit bytes of dynamic shared memory, but must ask
 	// first for more than sharedAllowed.
 	sharedLimit   int
@@ -78,7 +79,8 @@ func (d *Device) inspect(k *Kernel, m *Module) (err error) {
 	}
 	k.info.MaxGroupSize = get(functionMaxThreads)
 	k.locals = get(functionLocals)
-	k.sharedLimit = d.LocalMemory - get(functionStaticShared)
+	k.staticShared = get(functionStaticShared)
+	k.sharedLimit = d.LocalMemory - k.staticShared
 	if k.sharedAllowed.Store(int32(k.sharedLimit)); d.API.FuncSetAttribute.Present() {
 		k.sharedAllowed.Store(int32(get(functionDynamicShared)))
 	}

@@ -110,7 +110,9 @@ func (d *Device) launch(h driver.Stream, l *driver.Launch) error {
 	}
 	g, capturing := s.gatherer, s.capturing.Load()
 	if capturing && k.overlaps {
-		return d.captureOverlapping(f, s.native, k, l, shared)
+		if geo := geometryOf(k, l, shared); k.mayStartEarly(&geo) {
+			return d.captureOverlapping(f, s.native, k, &geo)
+		}
 	}
 	if g != nil && !capturing && g.offer(k, l, &f.params, shared) {
 		return nil

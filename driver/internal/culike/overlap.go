@@ -1,10 +1,6 @@
 package culike
 
-import (
-	"unsafe"
-
-	"github.com/gantry-go/gantry/driver"
-)
+import "unsafe"
 
 // In a graph, CUDA can set a kernel up while the one before it runs, which it calls
 // programmatic dependent launch. That keeps their order only if the later kernel itself
@@ -16,8 +12,20 @@ const (
 	edgeOverlap      = 1 // CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC
 )
 
-// launchConfig is CUlaunchConfig, and launchAttribute CUlaunchAttribute.
+// A kernel that waits keeps other streams from its share of the GPU, for as long as the one
+// before it runs. So only small grids start early, and they alone have much to gain.
+const (
+	mostEarlyGroups = 256
+	mostEarlyItems  = 32 << 10
+	mostEarlyShared = 2 << 20 // bytes
+)
+
+// edgeData is CUgraphEdgeData, launchConfig CUlaunchConfig, and launchAttribute CUlaunchAttribute.
 type (
+	edgeData struct {
+		fromPort, _, kind uint8
+		_                 [5]uint8
+	}
 	launchConfig struct {
 		groups, group [3]uint32
 		shared        uint32
@@ -36,19 +44,19 @@ func (api *API) canOverlap() bool {
 	return api.LaunchKernelEx.Present() && api.GraphAddDependencies.Present()
 }
 
+func (k *Kernel) mayStartEarly(g *geometry) bool {
+	groups := int(g.groups[0]) * int(g.groups[1]) * int(g.groups[2])
+	return k.overlaps && groups <= mostEarlyGroups &&
+		groups*int(g.group[0]*g.group[1]*g.group[2]) <= mostEarlyItems &&
+		groups*(k.staticShared+int(g.shared)) <= mostEarlyShared
+}
+
 // captureOverlapping launches k on a stream that captures.
-func (d *Device) captureOverlapping(f *frame, stream Handle, k *Kernel, l *driver.Launch, shared int) error {
+func (d *Device) captureOverlapping(f *frame, stream Handle, k *Kernel, g *geometry) error {
 	list, err := f.params.list(k.sizes)
 	if err != nil {
 		return err
 	}
-	g := geometryOf(k, l, shared)
 	config := &launchConfig{g.groups, g.group, g.shared, stream, &launchAttribute{id: attributeOverlap, value: [16]uint32{1}}, 1}
 	return d.Do(func() error { return d.API.LaunchKernelEx.Call(uintptr(unsafe.Pointer(config)), k.native, list, 0) })
-}
-
-// addOverlap joins two nodes of a graph. The context is current.
-func (api *API) addOverlap(graph Handle, from, to *Handle) error {
-	edge := [8]byte{portOverlap, 0, edgeOverlap} // CUgraphEdgeData
-	return api.GraphAddDependencies.Call(graph, uintptr(unsafe.Pointer(from)), uintptr(unsafe.Pointer(to)), uintptr(unsafe.Pointer(&edge)), 1)
 }
