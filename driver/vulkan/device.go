@@ -49,7 +49,7 @@ func (in *instance) open(index int) (*driver.Device, error) {
 	info := vk.DeviceCreateInfo{PNext: g.features.request(g.extensions), QueueCreateInfoCount: 1, PQueueCreateInfos: queues.Typed()}
 	info.EnabledExtensionCount, info.PpEnabledExtensionNames = cStrings(slices.DeleteFunc(slices.Clone(wantedExtensions), func(e string) bool { return !g.has(e) })...)
 	d := &device{instance: in, gpu: g, owned: true, family: uint32(g.family)}
-	if err := dl.Guarded(func() error { return g.vk.CreateDevice(g.physical, info.Typed(), &d.native) }); err != nil {
+	if err := dl.Keeping(func() error { return g.vk.CreateDevice(g.physical, info.Typed(), &d.native) }); err != nil {
 		return nil, err
 	}
 	return d.start(queues.QueueCount), nil

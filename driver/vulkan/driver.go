@@ -71,11 +71,13 @@ func start(env driver.Env) (*instance, *driver.Instance, error) {
 		env.Logger.Warn("gantry: Vulkan's pipelines are not cached", "error", err)
 	}
 	var skipped []error
-	dl.Guard(func() {
-		if err = in.create(); err == nil {
+	// The loader unloads the vendors' libraries with the instance, and those without a device when it lists the devices.
+	if err = dl.Keeping(in.create); err == nil {
+		err = dl.Keeping(func() (err error) {
 			skipped, err = in.discover()
-		}
-	})
+			return err
+		})
+	}
 	if err != nil {
 		return nil, nil, errs.Join(fmt.Errorf("%s: %w", found.Name, err), in.stop())
 	}

@@ -1,6 +1,7 @@
 package dl_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -176,5 +177,28 @@ func TestStringsCrossToCAndBack(t *testing.T) {
 	}
 	if dl.GoString(0) != "" {
 		t.Error("a null pointer is not empty")
+	}
+}
+
+func TestWhatACallLoadsIsKept(t *testing.T) {
+	vendor := counter(t)
+	loader := open(t, testenv.SharedLibrary(t, "libloader.so", `#include <dlfcn.h>
+static void *vendor;
+void start(const char *path) { vendor = dlopen(path, RTLD_NOW); }
+void stop(void) { dlclose(vendor); }`))
+	unloadable, path := counter(t), append([]byte(vendor), 0)
+	err := dl.Keeping(func() error {
+		loader.Func("start").Call(uintptr(unsafe.Pointer(&path[0])))
+		lib := open(t, unloadable)
+		t.Cleanup(func() {
+			if shut(t, lib, true); mapped(t, unloadable) {
+				t.Error("a library that has a user of its own was kept")
+			}
+		})
+		return os.ErrInvalid
+	})
+	loader.Func("stop").Call()
+	if shut(t, loader, true); !errors.Is(err, os.ErrInvalid) || !mapped(t, vendor) {
+		t.Errorf("the call returned %v, and its library is mapped: %v", err, mapped(t, vendor))
 	}
 }
