@@ -154,7 +154,7 @@ var opTable = [numOps]opInfo{
 	OpBitcast: {"bitcast", "", pure | converts, 0},
 
 	OpPack:    {"pack", "", pure, low},
-	OpExtract: {"extract", "", pure | hasImm, Guarded | Concrete},
+	OpExtract: {"extract", "", pure | hasImm, low},
 
 	OpGet:   {"get", "", hasVar, 0},
 	OpSet:   {"set", "", hasVar, 0},

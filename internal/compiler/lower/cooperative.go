@@ -54,6 +54,7 @@ type cooperation struct {
 	products map[*tile]matrixSums  // by their sums
 	inPieces map[*tile]bool        // the factors
 	settles  map[*ir.Instr][]*tile // the sums that must take in their matrices, ahead of an operation
+	guesses  map[*ir.Instr]*guess  // by load
 	band     *ir.Memory
 }
 
@@ -94,6 +95,7 @@ func (x *tiler) planMatrices() {
 	}
 	if x.cooperation = c; len(c.products) > 0 {
 		x.band = &ir.Memory{Name: "band", Space: ir.Shared, Size: x.k.Items() / 2 * bandCols * 4, Align: 4}
+		x.planGuesses()
 		x.findSettles(x.k.Body, nil)
 	}
 }
@@ -258,47 +260,4 @@ func (x *tiler) settle(s *tile) {
 		})
 	}
 	x.zeroMatrices(s)
-}
-
-// loadPieces is a TileLoad that writes 16 bytes at a time, so that the tile can be an array of such
-// pieces. It reads them whole if all are there, and aligned.
-func (x *tiler) loadPieces(t *tile, in *ir.Instr) {
-	ref, rows, cols, size := in.Args[1], in.Args[4], in.Args[5], t.size()
-	start, pitch, piece := x.startOf(in), x.With(ir.OpMul, in.Args[6], int64(size)), ir.Vector(ir.I32, 4)
-	read := func(typ ir.Type, width int, row, col *ir.Instr) *ir.Instr {
-		return x.Add(&ir.Instr{Op: ir.OpLoad, Type: typ, Width: width, Args: []*ir.Instr{x.source(t, start, pitch, row, col), ref}})
-	}
-	fill := func(together int, value func(row, col *ir.Instr) *ir.Instr) {
-		// The stores follow all the loads of a trip, so that those overlap.
-		var stores [][]*ir.Instr
-		turns := min(together, max(t.rows*t.cols*size/16/x.k.Items(), 1))
-		x.share(t, 16/size, turns, func(row, col *ir.Instr) {
-			if stores = append(stores, []*ir.Instr{x.offset(t, row, col), value(row, col)}); len(stores) == turns {
-				for _, operands := range stores {
-					x.Access(ir.OpStore, piece, t.mem, operands...)
-				}
-			}
-		})
-	}
-	gather := func() {
-		fill(1, func(row, first *ir.Instr) *ir.Instr {
-			words := []*ir.Instr{i32(0), i32(0), i32(0), i32(0)}
-			for i := range 16 / size {
-				col := x.With(ir.OpAdd, first, int64(i))
-				inside := x.Op(ir.OpAnd, x.Op(ir.OpLtU, x.wide(row), rows), x.Op(ir.OpLtU, x.wide(col), cols))
-				v := x.Either(ir.I32, inside, func() *ir.Instr { return read(ir.I32, size, row, col) }, func() *ir.Instr { return i32(0) })
-				words[i*size/4] = x.Op(ir.OpOr, words[i*size/4], x.With(ir.OpShl, v, int64(i*size%4*8)))
-			}
-			return x.Typed(ir.OpPack, piece, words...)
-		})
-	}
-	if !isBuffer(ref) {
-		gather()
-		return
-	}
-	address := x.Op(ir.OpAdd, x.Add(&ir.Instr{Op: ir.OpAddress, Type: ir.I64, Mem: ref.Mem}), start)
-	whole := x.Op(ir.OpAnd, x.Op(ir.OpLeU, x.wide(i32(t.rows)), rows), x.Op(ir.OpLeU, x.wide(i32(t.cols)), cols))
-	x.If(x.Op(ir.OpAnd, whole, x.With(ir.OpEq, x.rem(x.Op(ir.OpOr, address, pitch), 16), 0)), func() {
-		fill(8, func(row, col *ir.Instr) *ir.Instr { return read(piece, 16, row, col) })
-	}, gather)
 }
