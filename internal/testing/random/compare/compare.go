@@ -188,6 +188,7 @@ type launch struct {
 	aligned    bool
 	width      int  // of the grid of a kernel that has no barriers
 	alone      bool // the grid has one item
+	tame       bool // as for a Run
 
 	items, length int  // of a plain kernel's grid and buffers
 	short         bool // one of those may be too short
@@ -249,6 +250,7 @@ func (c Case) compareItems(host, s *gantry.Stream, l launch) (faulted bool, err 
 }
 
 func (c Case) compareGrid(host, s *gantry.Stream, l launch) (faulted bool, err error) {
+	l.tame = s.Device().Info().FlushesSubnormals
 	want, wantFault, err := c.run(host, l)
 	if err != nil {
 		return false, err

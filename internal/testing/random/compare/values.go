@@ -24,6 +24,7 @@ type Run struct {
 	aligned bool // each view starts at a multiple of 16 bytes
 	length  int  // of each view
 	short   bool
+	tame    bool // its floats are far from those whose products and quotients are subnormal
 
 	rand    *rand.Rand
 	buffers []contents
@@ -34,7 +35,7 @@ type Run struct {
 func newRun(s *gantry.Stream, l launch, seed uint64) *Run {
 	return &Run{
 		Stream: s, Grid: l.grid, First: l.first, Far: l.far, Width: l.width, Items: l.items,
-		aligned: l.aligned, length: cmp.Or(l.length, maxItems*Window), short: l.short, rand: rand.New(rand.NewPCG(seed, 1)),
+		aligned: l.aligned, length: cmp.Or(l.length, maxItems*Window), short: l.short, tame: l.tame, rand: rand.New(rand.NewPCG(seed, 1)),
 	}
 }
 
@@ -141,14 +142,18 @@ func (r *Run) integer(bits int) uint64 {
 }
 
 func (r *Run) float() float64 {
+	largest, scale := math.MaxFloat32, 1
+	if r.tame {
+		largest, scale = 0x1p65, 3
+	}
 	switch r.rand.IntN(8) {
 	case 0:
-		edges := [...]float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN(), math.MaxFloat32, 1 << 31, -1 << 63}
+		edges := [...]float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN(), largest, 1 << 31, -1 << 63}
 		return edges[r.rand.IntN(len(edges))]
 	case 1, 2:
 		return float64(r.rand.IntN(41)-20) / 2
 	case 3:
-		return math.Ldexp(r.rand.NormFloat64(), r.rand.IntN(130)-65)
+		return math.Ldexp(r.rand.NormFloat64(), (r.rand.IntN(130)-65)/scale)
 	}
 	return 100 * r.rand.NormFloat64()
 }
