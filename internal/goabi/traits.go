@@ -27,8 +27,7 @@ const (
 	// after a failed check.
 	IsLavapipe
 
-	// IsNVIDIA asks for quicker divisions, and to hide those of 64 bits from a
-	// compiler that, in driver 580, computes wrong addresses from them.
+	// IsNVIDIA asks for quicker divisions, and for the remedies for the faults of its compiler.
 	IsNVIDIA
 
 	// Overlaps is for a CUDA device. It asks for kernels that begin with Overlap, if the device has that.

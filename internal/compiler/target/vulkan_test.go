@@ -24,7 +24,7 @@ func TestOperationsMeanTheSameOnVulkan(t *testing.T) {
 		"TestHardCasesRoundOnce", "TestProductsAreNotFused", "TestRotationsAndReciprocalRoots",
 		"TestBranchesNestToAnyDepth", "TestMemoryIsUntypedBytes", "TestAtomicsGiveTheOldValue", "TestAtomicFloatAdditionLosesNothing",
 		"TestNarrowAccessesSpareTheirNeighbours", "TestSubGroupsAreWhatKernelsCountOn", "TestFaultsReachTheirStreamOnce",
-		"TestEachLongDivisionGivesItsOwnAddress")
+		"TestEachLongDivisionGivesItsOwnAddress", "TestALowBitTimesANumberAndTheLeastShortNegated")
 }
 
 // shadersFor returns a kernel's code for a Vulkan device and, if it differs, for
@@ -133,6 +133,23 @@ func TestEachLongDivisionGivesItsOwnAddress(t *testing.T) {
 	onDevices(t, k, images(t, k), func(r runner) {
 		want := []uint64{12, 13, 14, 12, 13, 14, 15, 16, 17, 15, 16, 17}
 		if out := r.run(gantry.Over(1), []uint64{5*divisor + 2, divisor, 12, 13, 14, 15, 16, 17}, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %d, want %d", out, want)
+		}
+	})
+}
+
+// NVIDIA's Vulkan driver 580 would give 12 for the even number, and take the negated one for 32768.
+func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
+	k := build("narrowed", [3]int{2, 1, 1}, func(b *builder) {
+		short := func(x *ir.Instr) *ir.Instr { return b.With(ir.OpShrS, b.With(ir.OpShl, x, 16), 16) }
+		x, y := b.get(ir.I32, 1, 3), b.get(ir.I32, 2, 3)
+		x.Width, y.Width = 2, 2
+		negated := short(b.Op(ir.OpSub, i32(0), short(x)))
+		b.put(b.With(ir.OpMul, b.With(ir.OpAnd, b.get(ir.I64, 0, 3), 1), 12), b.Op(ir.OpLeS, short(y), negated))
+	})
+	onDevices(t, k, images(t, k), func(r runner) {
+		want := []uint64{0, 0, 12, 1}
+		if out := r.run(gantry.Over(2), []uint64{6, 0x8000, 5, 7, 0xfff0, 5}, len(want)); !slices.Equal(out, want) {
 			r.Errorf("got %d, want %d", out, want)
 		}
 	})

@@ -26,8 +26,8 @@ func (f *function) shaderExpression(in *ir.Instr) id {
 		}
 	case ir.OpFMA:
 		return f.fma(in.Type, args)
-	case ir.OpDivS, ir.OpDivU, ir.OpRemS, ir.OpRemU:
-		return f.division(in, args)
+	case ir.OpRemS: // OpSRem takes no negative numbers in Vulkan
+		return f.compute("OpISub", t, args[0], f.compute("OpIMul", t, f.compute("OpSDiv", t, args...), args[1]))
 	case ir.OpMulHiU:
 		return f.compute("OpCompositeExtract", t, f.compute("OpUMulExtended", f.declare(globals, "OpTypeStruct", t, t), args...), literal(1))
 	case ir.OpClz, ir.OpPopCount:
@@ -81,22 +81,6 @@ func (f *function) shaderExpression(in *ir.Instr) id {
 		f.require("GroupNonUniform")
 	}
 	return 0
-}
-
-// division hides a result of 64 bits from NVIDIA's compiler. Driver 580 calls a subroutine for
-// those, and takes addresses that are computed from the results of different calls for the same.
-func (f *function) division(in *ir.Instr, args []operand) (x id) {
-	t := f.typeOf(in.Type)
-	if in.Op == ir.OpRemS { // OpSRem takes no negative numbers in Vulkan
-		x = f.compute("OpISub", t, args[0], f.compute("OpIMul", t, f.compute("OpSDiv", t, args...), args[1]))
-	} else {
-		x = f.compute(core[in.Op], t, args...)
-	}
-	if f.shader.traits&goabi.IsNVIDIA == 0 || in.Type != ir.I64 || f.isHelper() {
-		return x
-	}
-	zeros := f.compute("OpShiftRightArithmetic", t, f.shaderWord(goabi.BlockSize), f.constant(ir.I32, 63)) // a grid's size is never negative
-	return f.compute("OpBitwiseXor", t, x, zeros)
 }
 
 // precise keeps the driver from fusing or reordering an operation.

@@ -52,6 +52,7 @@ func Vulkan(traits goabi.Traits) *target.Target {
 	}
 	if traits&goabi.IsNVIDIA != 0 {
 		t.Passes = slices.Insert(t.Passes, 0, target.Pass{Name: "divisions", Form: ir.Guarded, Run: divisions})
+		t.Passes = append(t.Passes, target.Pass{Name: "disguises", Form: ir.Concrete, Run: disguise})
 	}
 	if traits&goabi.IsLavapipe != 0 {
 		t.Tuning = target.Tuning{Kernel: 200, Unrolled: 400, Vector: 16, Bundled: 200} // it builds slowly
@@ -62,15 +63,6 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		}
 	}
 	return t
-}
-
-func divisions(k *ir.Kernel) {
-	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
-		if in.Op.Divides() {
-			return lower.Division(b, in)
-		}
-		return in
-	})
 }
 
 // floatAtomics leaves the device those additions in which it cannot lose a

@@ -1,0 +1,52 @@
+package spirv
+
+import (
+	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/compiler/lower"
+	"github.com/gantry-go/gantry/internal/goabi"
+)
+
+// This file has the passes for NVIDIA's Vulkan driver.
+
+func divisions(k *ir.Kernel) {
+	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
+		if in.Op.Divides() {
+			return lower.Division(b, in)
+		}
+		return in
+	})
+}
+
+// disguise keeps driver 580 from recognising what it compiles wrongly, with a zero that it cannot tell to be one.
+func disguise(k *ir.Kernel) {
+	var start ir.Builder
+	start.Pos = &k.Pos
+	wide := start.With(ir.OpShrS, start.Add(&ir.Instr{Op: ir.OpWord, Type: ir.I64, Imm: goabi.BlockSize}), 63) // a grid's size is never negative
+	zero := start.Typed(ir.OpNarrow, ir.I32, wide)
+	ofItem := map[*ir.Instr]bool{} // computed in 32 bits from the item's place in its group alone
+	k.Body = append(start.List, ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
+		own := in.Op == ir.OpLocalID || in.Op == ir.OpSubGroupID || in.Op == ir.OpLane || in.Op.IsPure() && len(in.Args) > 0
+		for _, a := range in.Args {
+			own = own && (a.IsConst() || ofItem[a])
+		}
+		switch op := in.Op; {
+		case op.Divides() && in.Type == ir.I64:
+			// It calls a subroutine for these, and takes addresses that differ only in the results of two calls for the same.
+			return b.Op(ir.OpXor, b.Add(new(*in)), wide)
+		case op == ir.OpShrS && in.Type == ir.I32 && in.Args[1].IsConst() && in.Args[0].Op == ir.OpShl:
+			// It would compute a narrow integer in 16 bits, and there it negates the least one to 32768.
+			in.Args[1] = b.Op(ir.OpXor, zero, in.Args[1])
+		case own && in.Type == ir.I32:
+			ofItem[in] = true
+		case op == ir.OpAnd && in.Type.IsInt() && in.Args[1].IsConst():
+			// It makes a choice of x&1 times a number. In 64 bits, the upper halves of that choice's constants are left unset.
+			// Its own simplifying could turn any other mask into this one.
+			if in.Type == ir.I64 {
+				in.Args[1] = b.Op(ir.OpXor, wide, in.Args[1])
+			} else {
+				in.Args[1] = b.Op(ir.OpXor, zero, in.Args[1])
+			}
+		}
+		return in
+	})...)
+}
