@@ -54,7 +54,7 @@ type cooperation struct {
 	products map[*tile]matrixSums  // by their sums
 	inPieces map[*tile]bool        // the factors
 	settles  map[*ir.Instr][]*tile // the sums that must take in their matrices, ahead of an operation
-	guesses  map[*ir.Instr]*guess  // by load
+	guesses  []*guess
 	band     *ir.Memory
 }
 
@@ -165,6 +165,7 @@ func (x *tiler) cooperate(in *ir.Instr) (done bool) {
 			x.loadPieces(t, in)
 		}
 	case ir.TileMulAdd:
+		x.fetchGuesses(in)
 		var shape goabi.MatrixShape
 		if shape, done = x.matrixShape(in); done {
 			a, b := x.factors(in)

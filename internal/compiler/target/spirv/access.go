@@ -23,17 +23,21 @@ func (f *function) cells(mem *ir.Memory, width int) id {
 	return f.global("Workgroup", f.array(&whole, width))
 }
 
-// cellAt returns a pointer to the cell of that width at an offset.
-func (f *function) cellAt(mem *ir.Memory, width int, at id) id {
+// cellAt returns a pointer to the cell of that width at an offset plus a constant. Both are multiples of the width, and either may be negative.
+func (f *function) cellAt(mem *ir.Memory, width int, at id, rest int64) id {
+	t := f.typeOf(ir.I32)
 	if width > 1 {
-		at = f.compute("OpShiftRightLogical", f.typeOf(ir.I32), at, f.constant(ir.I32, int64(bits.TrailingZeros(uint(width)))))
+		at = f.compute("OpShiftRightArithmetic", t, at, f.constant(ir.I32, int64(bits.TrailingZeros(uint(width)))))
+	}
+	if rest != 0 {
+		at = f.compute("OpIAdd", t, at, f.constant(ir.I32, rest/int64(width)))
 	}
 	class := [...]name{ir.Shared: "Workgroup", ir.Private: "Function", ir.Table: "Private"}[mem.Space]
 	return f.compute("OpAccessChain", f.pointerTo(class, f.cell(width)), f.bases[mem], at)
 }
 
 // shaderPointer is pointer in Vulkan's flavour.
-func (f *function) shaderPointer(in *ir.Instr, t ir.Type, at id) (p, element id) {
+func (f *function) shaderPointer(in *ir.Instr, t ir.Type, at id, rest int64) (p, element id) {
 	if element = f.integer(min(in.Width, 8)); t.Lanes() > 1 || in.Op == ir.OpAtomicFAdd {
 		element = f.typeOf(t)
 	}
@@ -41,7 +45,7 @@ func (f *function) shaderPointer(in *ir.Instr, t ir.Type, at id) (p, element id)
 		at = f.compute("OpIAdd", f.typeOf(offset.Type), at, f.resize(f.ownZero, 4, offset.Type.Size()))
 	}
 	if in.Mem.Space != ir.Global {
-		return f.cellAt(in.Mem, in.Width, at), element
+		return f.cellAt(in.Mem, in.Width, at, rest), element
 	}
 	if in.Width < 4 {
 		f.require(name(fmt.Sprintf("StorageBuffer%dBitAccess", 8*in.Width)))

@@ -28,7 +28,7 @@ func (f *function) matrixStatement(in *ir.Instr) {
 		f.do("OpStore", v, f.compute("OpCooperativeMatrixMulAddKHR", t, operands...))
 	default:
 		cell := int(in.Args[3].Imm)
-		p := f.cellAt(in.Mem, cell, f.value(in.Args[1]))
+		p := f.cellAt(in.Mem, cell, f.value(in.Args[1]), 0)
 		how := []operand{f.constant(ir.I32, in.Args[4].Imm), f.constant(ir.I32, in.Args[2].Imm/int64(cell)), name("NonPrivatePointer")}
 		if in.Func.Name == lower.MatrixLoad {
 			f.do("OpStore", v, f.compute("OpCooperativeMatrixLoadKHR", t, append([]operand{p}, how...)...))

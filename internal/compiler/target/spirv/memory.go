@@ -71,17 +71,19 @@ func (m *module) contents(t *ir.Memory, of ir.Type) id {
 // pointer returns where an access of a t goes, and the type of what is there.
 func (f *function) pointer(in *ir.Instr, t ir.Type) (p, element id) {
 	space, offset := in.Mem.Space, in.Args[0]
-	var at id
+	at, rest := id(0), int64(0)
 	switch {
 	case offset.IsConst():
 		at = f.constant(offset.Type, offset.Imm+in.Imm)
+	case f.shader != nil && space != ir.Global && in.Imm%int64(in.Width) == 0: // so that a driver sees which cells are neighbours
+		at, rest = f.value(offset), in.Imm
 	case in.Imm != 0:
 		at = f.compute("OpIAdd", f.typeOf(offset.Type), f.value(offset), f.constant(offset.Type, in.Imm))
 	default:
 		at = f.value(offset)
 	}
 	if f.shader != nil {
-		return f.shaderPointer(in, t, at)
+		return f.shaderPointer(in, t, at, rest)
 	}
 	p = f.compute("OpInBoundsPtrAccessChain", f.bytes(space), f.bases[in.Mem], at)
 	if element = f.integer(min(in.Width, 8)); t.IsFloat() || t.Lanes() > 1 {

@@ -38,7 +38,7 @@ var numbers = map[name]literal{
 	"GroupNonUniformBallot": 64, "GroupNonUniformShuffle": 65,
 
 	// Models and modes.
-	"Physical64": 2, "OpenCL": 2, "LocalSize": 17, "ContractionOff": 31, "None": 0, "DontInline": 2, "Volatile": 1, "Aligned": 2,
+	"Physical64": 2, "OpenCL": 2, "LocalSize": 17, "ContractionOff": 31, "None": 0, "DontInline": 2, "DontUnroll": 2, "Volatile": 1, "Aligned": 2,
 
 	// Storage classes.
 	"UniformConstant": 0, "Input": 1, "Workgroup": 4, "CrossWorkgroup": 5, "Function": 7,

@@ -254,7 +254,11 @@ func (f *function) construct(in *ir.Instr, end id) (reached bool) {
 	case ir.OpLoop:
 		head, again := f.newID(), f.newID()
 		f.label(head)
-		f.do("OpLoopMerge", end, again, name("None"))
+		control := name("None")
+		if ir.Has(in.Body, ir.OpMachine) && ir.Has(in.Body, ir.OpBarrier) { // NVIDIA's compiler would make eight copies, too large for its cache
+			control = "DontUnroll"
+		}
+		f.do("OpLoopMerge", end, again, control)
 		f.leave("OpBranch", first)
 		arm(first, in.Body, again)
 		arm(again, nil, head)
