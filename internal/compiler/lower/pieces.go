@@ -22,11 +22,13 @@ type guess struct {
 
 func noGuess() *ir.Instr { return ir.Const(ir.I64, -1) }
 
-// guessBudget is the most registers that an item's sums and guesses take together.
-const guessBudget = 192
+// guessBudget is the most registers that an item's sums and guesses take together. With 192, NVIDIA's compiler
+// spills a guess, and so waits for it.
+const guessBudget = 160
 
-// planGuesses finds the loads that can have one, and has each loop start with none.
+// planGuesses finds the loads that can have one, and has each loop start with none. It also hoists what a loop of products can.
 func (x *tiler) planGuesses() {
+	isProduct := func(in *ir.Instr) bool { return in.TileOp() == ir.TileMulAdd }
 	items, registers := x.k.Items(), 0
 	for _, t := range x.tiles {
 		if t.isSums {
@@ -34,14 +36,18 @@ func (x *tiler) planGuesses() {
 		}
 	}
 	x.k.Body = ir.Rewrite(x.k.Body, func(b *ir.Builder, loop *ir.Instr) *ir.Instr {
-		if loop.Op != ir.OpLoop || !onlyReads(loop) {
+		if loop.Op != ir.OpLoop || !slices.ContainsFunc(loop.Body, isProduct) {
+			return loop
+		}
+		x.Builder = b
+		if x.hoist(loop); !onlyReads(loop) {
 			return loop
 		}
 		for i, in := range loop.Body {
 			if in.TileOp() != ir.TileLoad || !isBuffer(in.Args[1]) {
 				continue
 			}
-			next := slices.IndexFunc(loop.Body[i:], func(in *ir.Instr) bool { return in.TileOp() == ir.TileMulAdd })
+			next := slices.IndexFunc(loop.Body[i:], isProduct)
 			t := x.operand(in, 0)
 			words := t.rows * t.cols * t.size() / 4 / items
 			if !x.inPieces[t] || next < 0 || words < 4 || t.cols*t.size() > 16*items || registers+words > guessBudget {

@@ -138,18 +138,20 @@ func TestEachLongDivisionGivesItsOwnAddress(t *testing.T) {
 	})
 }
 
-// NVIDIA's Vulkan driver 580 would give 12 for the even number, and take the negated one for 32768.
+// NVIDIA's Vulkan driver 580 gets these wrong in random kernels 43 and 39, where a sum takes the product and a choice is compared.
 func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
 	k := build("narrowed", [3]int{2, 1, 1}, func(b *builder) {
 		short := func(x *ir.Instr) *ir.Instr { return b.With(ir.OpShrS, b.With(ir.OpShl, x, 16), 16) }
-		x, y := b.get(ir.I32, 1, 3), b.get(ir.I32, 2, 3)
-		x.Width, y.Width = 2, 2
-		negated := short(b.Op(ir.OpSub, i32(0), short(x)))
-		b.put(b.With(ir.OpMul, b.With(ir.OpAnd, b.get(ir.I64, 0, 3), 1), 12), b.Op(ir.OpLeS, short(y), negated))
+		n, x, y := b.get(ir.I64, 0, 4), b.get(ir.I32, 1, 4), b.get(ir.I32, 2, 4)
+		z := b.get(ir.I32, 3, 4)
+		x.Width, y.Width, z.Width = 2, 2, 2
+		at := b.Op(ir.OpAdd, b.With(ir.OpMul, b.item, 32), b.With(ir.OpMul, b.With(ir.OpAnd, n, 1), 24))
+		chosen := b.Op(ir.OpSelect, b.With(ir.OpLtU, n, 7), short(y), short(z))
+		b.put(b.Access(ir.OpLoad, ir.I64, b.in, at), b.Op(ir.OpLeS, chosen, short(b.Op(ir.OpSub, i32(0), short(x)))))
 	})
 	onDevices(t, k, images(t, k), func(r runner) {
-		want := []uint64{0, 0, 12, 1}
-		if out := r.run(gantry.Over(2), []uint64{6, 0x8000, 5, 7, 0xfff0, 5}, len(want)); !slices.Equal(out, want) {
+		want := []uint64{6, 0, 9, 1}
+		if out := r.run(gantry.Over(2), []uint64{6, 0x8000, 5, 4, 7, 0xfff0, 99, 9}, len(want)); !slices.Equal(out, want) {
 			r.Errorf("got %d, want %d", out, want)
 		}
 	})
