@@ -48,7 +48,7 @@ func (m *module) entry(k *ir.Kernel) string {
 		m.head.WriteString(".extern .shared .align 16 .b8 dynamic[];\n")
 	}
 	if m.overlaps && !k.Routine {
-		e.op(goabi.Overlap)
+		e.overlap()
 	}
 	for i, mem := range ir.Memories(k.Body) {
 		e.bases[mem] = e.declare(k, i, mem)
@@ -69,6 +69,17 @@ func (m *module) entry(k *ir.Kernel) string {
 		}
 	}
 	return e.signature(k) + "{\n" + e.decls.String() + "\n" + e.code.String() + "}\n"
+}
+
+// overlap waits for the kernel before, and lets the one after get as far. Only a small grid
+// does the latter, because it halves the rate at which groups start.
+func (e *entry) overlap() {
+	groups := e.def(ir.I32, "mov.u32", "%nctaid.x")
+	groups = e.def(ir.I32, "mul.lo.u32", groups, e.def(ir.I32, "mov.u32", "%nctaid.y"))
+	groups = e.def(ir.I32, "mul.lo.u32", groups, e.def(ir.I32, "mov.u32", "%nctaid.z"))
+	few := e.def(ir.Bool, "setp.le.u32", groups, "1024")
+	e.op(goabi.Overlap)
+	e.op("@" + few + " griddepcontrol.launch_dependents")
 }
 
 func (e *entry) signature(k *ir.Kernel) string {
