@@ -177,7 +177,11 @@ func (p *pipeline) copyPart(c *command.Call, t part) {
 		to, from = from, to
 	}
 	p.mu.Unlock()
-	copy(to, from)
+	if p.class == len(chunkClasses)-1 {
+		move(to, from, p.read)
+	} else {
+		copy(to, from)
+	}
 	p.mu.Lock()
 	switch q.uncopied--; {
 	case q.uncopied > 0 || p.err != nil:

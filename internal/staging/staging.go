@@ -26,7 +26,7 @@ var chunkClasses = [...]struct {
 }{
 	{size: 16 << 10, perStream: 64, upTo: 16 << 10, part: 16 << 10},
 	{size: 1 << 20, perStream: 8, upTo: 8 << 20, part: 512 << 10},
-	// From 2 MiB on, Go's copy goes around the caches, which can be twice as quick.
+	// More of these would no longer fit in the cache, and be slower. See move for the part.
 	{size: 8 << 20, perStream: 6, part: 2 << 20},
 }
 
