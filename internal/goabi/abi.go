@@ -46,7 +46,8 @@ const Folded = 2
 const Gate = "(gate)"
 
 // Overlap may begin a kernel in PTX. It waits for the kernel before it to end. The
-// comment tells a driver that nothing comes first.
+// comment tells a driver that no access to memory comes first. ptxas may move a load
+// with .nc above it, so such loads must be only of constants.
 const Overlap = "griddepcontrol.wait /* before all else in a Go kernel */"
 
 // Bundled, plus a number up to MaxBundle, is the ABI of code that follows this

@@ -183,8 +183,9 @@ func (g *gatherer) offer(k *Kernel, l *driver.Launch, p *params, shared int) boo
 	g.shape = mix(g.shape, shape)
 	g.count++
 
-	// A short run that comes again is sent in halves, so that the device starts sooner.
-	if g.count == mostBatch || g.run == 1+g.lastRun/2 && 2*leastRun <= g.lastRun && g.lastRun <= mostBatch {
+	// A short run that comes again is sent in two parts. The device runs the first while
+	// the second is gathered, which is the shorter because the program will wait for it.
+	if g.count == mostBatch || g.run == 1+g.lastRun*7/10 && 2*leastRun <= g.lastRun && g.lastRun <= mostBatch {
 		now = g.sendNow()
 	}
 	if g.lastAt.Store(now); g.count == 1 {
