@@ -3,6 +3,7 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"unsafe"
 
@@ -194,8 +195,7 @@ func (d *device) submitOn(h driver.Stream, v driver.View, enqueue func(*stream, 
 func (d *device) fill(h driver.Stream, dst driver.View, pattern []byte) error {
 	return d.submitOn(h, dst, func(s *stream, b *buffer) error {
 		for done := 0; done < dst.Size; done += maxFill {
-			err := d.enqueueFill.Call(uintptr(s.id), uintptr(b.root), uintptr(unsafe.Pointer(&pattern[0])), uintptr(len(pattern)),
-				uintptr(b.base+dst.Offset+done), uintptr(min(dst.Size-done, maxFill)), 0, 0, 0)
+			err := s.fillPiece(b.root, b.base+dst.Offset+done, min(dst.Size-done, maxFill), pattern)
 			if err != nil && done > 0 { // leave nothing in flight
 				return errors.Join(err, s.Finish())
 			}
@@ -205,6 +205,22 @@ func (d *device) fill(h driver.Stream, dst driver.View, pattern []byte) error {
 		}
 		return nil
 	})
+}
+
+// fillPiece fills up to maxFill bytes. NVIDIA's driver writes to a bad address if
+// they lie past 2 GiB, so it gets a sub-buffer in which they come first.
+func (s *stream) fillPiece(id memID, offset, size int, pattern []byte) (err error) {
+	d := s.dev
+	if d.sm > 0 && offset > math.MaxInt32-size {
+		skip := offset % max(d.align, len(pattern))
+		part, createErr := d.createSubBuffer.create(uintptr(id), 0, bufferCreateTypeRegion, uintptr(unsafe.Pointer(&region{offset - skip, skip + size})))
+		if createErr != nil {
+			return createErr
+		}
+		id, offset = memID(part), skip
+		defer func() { err = errors.Join(err, drop(&d.releaseMem, id, false)) }()
+	}
+	return d.enqueueFill.Call(uintptr(s.id), uintptr(id), uintptr(unsafe.Pointer(&pattern[0])), uintptr(len(pattern)), uintptr(offset), uintptr(size), 0, 0, 0)
 }
 
 func (d *device) mapView(h driver.Stream, v driver.View) (mapped []byte, err error) {
