@@ -10,10 +10,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
+	"github.com/gantry-go/gantry/internal/compiler/ir/text"
 	"github.com/gantry-go/gantry/internal/compiler/source"
 	"github.com/gantry-go/gantry/internal/compiler/target/spirv"
+	"github.com/gantry-go/gantry/internal/testing/expect"
 	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
 
@@ -63,6 +67,28 @@ func TestRefusalsSayWhereAndWhatToWrite(t *testing.T) {
 	}
 	for at, want := range wanted {
 		t.Errorf("%s: not refused, want %q", at, want)
+	}
+}
+
+func TestALimitOnRegistersIsStoredAndReachesThePTX(t *testing.T) {
+	kernels, refusals, _ := compile(t, "limited", "want")
+	want := map[string]int{"anyGroup": 40, "twoGroupsFit": 80, "oneGroupHasToFit": 128}
+	if len(refusals) > 0 || len(kernels) != len(want) {
+		t.Fatal(refusals)
+	}
+	to := compiler.TargetFor(devimage.FormatPTX, devimage.Target{})
+	for _, k := range kernels {
+		file, err := stored.Open(string(stored.Write([]stored.Kernel{k.Kernel})))
+		expect.OK(t, err)
+		read, _, err := file.Kernel(k.Name)
+		expect.OK(t, err)
+		parsed, err := text.Parse(read.Text())
+		expect.OK(t, err)
+		lowered, err := compiler.Lower(parsed, to, nil)
+		expect.OK(t, err)
+		if limit := fmt.Sprintf(".maxnreg %d\n", want[k.Name]); !strings.Contains(string(to.Emit([]*ir.Kernel{lowered}).Data), limit) {
+			t.Errorf("the PTX of %s lacks %q", k.Name, limit)
+		}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/source"
 )
 
@@ -28,6 +29,7 @@ type Decl struct {
 	GroupText []string // the sizes as they are written, if one is not a number
 	Unchecked bool
 	Fast      bool
+	Registers int
 
 	// These are set for an instance of a generic kernel, which may be of another package.
 	Package  *source.Package
@@ -79,6 +81,7 @@ func Find(fset *token.FileSet, file *ast.File) (decls []Decl, errs scanner.Error
 func (d *Decl) parseOptions(options []string) error {
 	for _, option := range options {
 		sizes, isGroup := strings.CutPrefix(option, "group=")
+		limit, isLimit := strings.CutPrefix(option, "registers=")
 		switch {
 		case option == "//":
 			return nil
@@ -86,8 +89,12 @@ func (d *Decl) parseOptions(options []string) error {
 			d.Unchecked = true
 		case option == "math=fast":
 			d.Fast = true
+		case isLimit && d.Registers == 0:
+			if d.Registers, _ = strconv.Atoi(limit); d.Registers < ir.MinRegisters || d.Registers > ir.MaxRegisters {
+				return fmt.Errorf("bad option %q; write a number from %d to %d", option, ir.MinRegisters, ir.MaxRegisters)
+			}
 		case !isGroup || d.Group != [3]int{} || d.GroupText != nil:
-			return fmt.Errorf("unknown or repeated option %q; write group=X,Y,Z with no spaces, math=fast or checks=off", option)
+			return fmt.Errorf("unknown or repeated option %q; write group=X,Y,Z with no spaces, registers=N, math=fast or checks=off", option)
 		case strings.ContainsFunc(sizes, unicode.IsLetter):
 			d.GroupText = strings.Split(sizes, ",")
 		default:

@@ -84,7 +84,7 @@ func (b *builder) kernel() {
 	d, pkg, name := b.decl, b.frame.pkg, b.decl.Func.Name
 	fn, group := b.header()
 	b.k = &Kernel{Decl: d, Func: fn}
-	b.k.Kernel.Kernel = &ir.Kernel{Name: cmp.Or(d.Name, name.Name), Pos: *b.Pos, Group: group, Exact: true, Unchecked: d.Unchecked, Fast: d.Fast}
+	b.k.Kernel.Kernel = &ir.Kernel{Name: cmp.Or(d.Name, name.Name), Pos: *b.Pos, Group: group, Exact: true, Unchecked: d.Unchecked, Fast: d.Fast, Registers: d.Registers}
 	b.frame.scope = scopeOf(&function{obj: fn, typeArgs: d.TypeArgs})
 	b.frame.pkg, b.frame.name, b.frame.body, b.leading, b.entered[d.Func] = pkg, name.Name, d.Func.Body, true, true
 	b.dependOn(fn)

@@ -23,6 +23,12 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 )
 
+// The bounds of a Kernel's Registers.
+const (
+	MinRegisters = 24
+	MaxRegisters = 255
+)
+
 // A Kernel is an entry point with all that it calls.
 type Kernel struct {
 	Name   string // the Go function's name, which may be any Go identifier

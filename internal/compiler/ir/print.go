@@ -24,6 +24,9 @@ func (k *Kernel) Text() string {
 	if k.Fast {
 		p.WriteString(" fast")
 	}
+	if k.Registers > 0 {
+		fmt.Fprintf(&p, " registers=%d", k.Registers)
+	}
 	if k.Standard {
 		p.WriteString(" standard")
 	}

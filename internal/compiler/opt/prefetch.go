@@ -18,7 +18,7 @@ const (
 // It starts the next trip's loads just after the barrier, so that they arrive during
 // the work. It returns the loops that it has changed.
 func Prefetch(k *ir.Kernel) (loops []*ir.Pos) {
-	if k.Items() == 0 || k.Items() > 512 {
+	if k.Items() == 0 || k.Items() > 512 || k.Registers > 0 && k.Registers < budget {
 		return nil
 	}
 	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
@@ -27,7 +27,7 @@ func Prefetch(k *ir.Kernel) (loops []*ir.Pos) {
 		}
 		if f := newFetcher(k, in); f != nil {
 			b.List, loops = append(b.List, f.build(in)...), append(loops, in.Pos)
-			k.Registers = budget
+			k.Registers = max(k.Registers, budget)
 		}
 		return in
 	})

@@ -84,6 +84,7 @@ const (
 	isUnchecked
 	isFast
 	isStandard
+	oneRegister // its Registers count in this unit
 )
 
 // A Kernel is a kernel of the Stored form, with what it was made from.

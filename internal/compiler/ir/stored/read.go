@@ -227,7 +227,8 @@ func (d *decoder) position() {
 func (d *decoder) kernel() Kernel {
 	d.position()
 	d.k = &ir.Kernel{Name: d.name, Pos: *d.pos, Group: [3]int{d.below(maxItems + 1), d.below(maxItems + 1), d.below(maxItems + 1)}}
-	k, flags := Kernel{Kernel: d.k}, d.below(2*isStandard)
+	k, flags := Kernel{Kernel: d.k}, d.below((ir.MaxRegisters+1)*oneRegister)
+	k.Registers = flags / oneRegister
 	k.Exact, k.Unchecked, k.Fast, k.Standard = flags&isExact != 0, flags&isUnchecked != 0, flags&isFast != 0, flags&isStandard != 0
 	require(k.Items() > 0 && k.Items() <= maxItems || k.Group == [3]int{} && k.Exact, "a wrong group size")
 	for i := range d.length() {

@@ -64,7 +64,7 @@ func (w *writer) function(f *ir.Func) int {
 func (w *writer) kernel(k Kernel) {
 	e := encoder{writer: w}
 	e.position(&k.Pos)
-	e.number(k.Group[0], k.Group[1], k.Group[2], flag(k.Exact, isExact)|flag(k.Unchecked, isUnchecked)|flag(k.Fast, isFast)|flag(k.Standard, isStandard), len(k.Params))
+	e.number(k.Group[0], k.Group[1], k.Group[2], flag(k.Exact, isExact)|flag(k.Unchecked, isUnchecked)|flag(k.Fast, isFast)|flag(k.Standard, isStandard)|k.Registers*oneRegister, len(k.Params))
 	for i, p := range k.Params {
 		e.text(p.Name)
 		e.number(code(kinds[:], p.Kind), p.Size, p.Align, code(classes[:], p.Class))

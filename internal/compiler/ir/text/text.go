@@ -133,6 +133,10 @@ func (p *parser) header(words []string) {
 		case "standard":
 			p.k.Standard = true
 		default:
+			if strings.HasPrefix(word, "registers=") {
+				p.k.Registers = p.setting(words, "registers")
+				continue
+			}
 			_, p.err = fmt.Sscanf(word, "group=%d,%d,%d", &g[0], &g[1], &g[2])
 		}
 	}

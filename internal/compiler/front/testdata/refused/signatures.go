@@ -50,6 +50,16 @@ func spacedGroup(t T) {}
 //gantry:kernel fast
 func unknownOption(t T) {}
 
+// want+2 "registers=8"; write a number from 24 to 255
+//
+//gantry:kernel registers=8
+func fewRegisters(t T) {}
+
+// want+2 bad option "registers=many"
+//
+//gantry:kernel registers=many
+func namedRegisters(t T) {}
+
 // want+2 unknown directive //gantry:kernal
 //
 //gantry:kernal
