@@ -134,7 +134,7 @@ func (s *session) timeAlgorithm(a algorithm, n, calls int) (float64, error) {
 						_ = a.queue(stream, o)
 					}
 				}
-				return stream.Sync(s.ctx)
+				return s.spinUntilIdle(stream)
 			})
 		}
 	}
@@ -153,6 +153,22 @@ func (s *session) timeAlgorithm(a algorithm, n, calls int) (float64, error) {
 		ns[0] -= ns[1]
 	}
 	return ns[0], nil
+}
+
+// spinUntilIdle waits for a GPU as the peers do. Sync sleeps after a while, and
+// would add its lateness to the time of the algorithm.
+func (s *session) spinUntilIdle(stream *gantry.Stream) error {
+	if s.dev.Info().Kind != gantry.CPU {
+		end, err := stream.Mark()
+		if err != nil {
+			return err
+		}
+		defer end.Close()
+		for done := false; !done && err == nil && s.ctx.Err() == nil; {
+			done, err = end.Done()
+		}
+	}
+	return stream.Sync(s.ctx)
 }
 
 // benchAlgo runs the peers in processes of their own, and then package algo.
