@@ -2,7 +2,7 @@ package algo
 
 import "github.com/gantry-go/gantry/kernel"
 
-// In a single-pass algorithm the groups form a chain: each takes the next tile, posts
+// In a single-pass algorithm the groups form a chain: each takes the next tile, or a few as one, posts
 // what it has found on a board, and reads what the tiles before its own have posted.
 // The board is a zeroed buffer, and a post is never zero.
 
@@ -14,6 +14,43 @@ const (
 )
 
 const brokenChain = "algo: a group waited in vain for an earlier one, which has failed or never ran"
+
+// maxRounds is how many tiles a group of a chain takes at most. It waits only once for them
+// all, and the more it holds meanwhile, the busier the memory stays.
+const maxRounds = 2
+
+// roundsOf returns how many tiles of T a group of a chain can hold in 48 KiB.
+func roundsOf[T any]() int {
+	if sizeOf[T]()*tileOf[T]() >= 48<<10/maxRounds {
+		return 1
+	}
+	return maxRounds
+}
+
+// newTiles returns the tiles of a group of a chain.
+func newTiles[T any](t kernel.Thread) []T {
+	switch share := shareOf[T](); roundsOf[T]() * share {
+	case maxRounds * maxShare:
+		return kernel.SharedUnzeroed[[maxRounds * maxShare * groupSize]T](t)[:]
+	case maxRounds * 11:
+		return kernel.SharedUnzeroed[[maxRounds * 11 * groupSize]T](t)[:]
+	case maxRounds * 5:
+		return kernel.SharedUnzeroed[[maxRounds * 5 * groupSize]T](t)[:]
+	case maxRounds * 3:
+		return kernel.SharedUnzeroed[[maxRounds * 3 * groupSize]T](t)[:]
+	default:
+		return newTile[T](t, share)
+	}
+}
+
+// chainStep returns how many of n elements each group of a chain takes: only one tile, if
+// more would leave part of the device idle.
+func chainStep[T any](f form, n int) int {
+	if pieces(n, tileOf[T]()) <= max(4*f.units, maxRounds) {
+		return tileOf[T]()
+	}
+	return roundsOf[T]() * tileOf[T]()
+}
 
 // takeTile returns a tile whose predecessors all belong to groups that have started.
 func takeTile(t kernel.Thread, board []uint32, launch int) int {
@@ -31,8 +68,8 @@ func takeTile(t kernel.Thread, board []uint32, launch int) int {
 // await returns a post, of which the caller has already seen this much. A group that
 // has failed never posts, so the wait has a limit. The first to reach it tells the others.
 func await(board []uint32, at int, seen uint32, patience int) uint32 {
-	for looks := 1; seen == 0; looks++ {
-		if looks%64 == 0 && (looks >= patience || kernel.AtomicLoad(&board[abandoned]) != 0) {
+	for looks := uint32(1); seen == 0; looks++ {
+		if looks%64 == 0 && (looks >= uint32(patience) || kernel.AtomicLoad(&board[abandoned]) != 0) {
 			kernel.AtomicStore(&board[abandoned], 1)
 			panic(brokenChain)
 		}
@@ -78,7 +115,6 @@ func sumBoard(tiles int) int { return posts + (tiles+2*(tiles/fan+1))*postStride
 // everything so far. So a tile reads at most 63 posts, all at once, and which ones
 // does not depend on timing: floats are added in the same order on every run.
 func sumBefore[T Number](t kernel.Thread, board []uint32, tile int, total T, patience int) T {
-	seen := kernel.SharedUnzeroed[[2*fan + 1]T](t)
 	me, batch := t.Local().X, tile/fan
 	batches := t.Groups().X
 	laps := batches + batches/fan + 1
@@ -95,35 +131,22 @@ func sumBefore[T Number](t kernel.Thread, board []uint32, tile int, total T, pat
 	}
 
 	// The total of a batch must not wait for those of earlier batches.
+	var seen T
 	closes := tile%fan == fan-1
-	for round := range 2 {
-		if me < 2*fan && (closes && me >= fan) == (round == 1) {
-			if seen[me] = 0; slot >= 0 {
-				seen[me] = awaitSum[T](board, slot, patience)
-			}
+	if closes {
+		if me < fan-1 {
+			seen, slot = awaitSum[T](board, slot, patience), -1
 		}
-		t.Barrier()
-		if !closes {
-			break
-		}
-		if round == 0 && me == 0 {
-			postSum(board, batches+batch, sumOfFirst(seen[:fan], tile%fan)+total)
+		if _, others := sumGroup(t, seen); me == 0 {
+			postSum(board, batches+batch, others+total)
 		}
 	}
-	if me == 0 {
-		before := sumOfFirst(seen[fan:], batch%fan+1) + sumOfFirst(seen[:fan], tile%fan)
-		if seen[2*fan] = before; closes && batch%fan == fan-1 {
-			postSum(board, laps+batch/fan, before+total)
-		}
+	if slot >= 0 {
+		seen = awaitSum[T](board, slot, patience)
 	}
-	t.Barrier()
-	return seen[2*fan]
-}
-
-// sumOfFirst adds n numbers, and up to three zeros that follow them.
-func sumOfFirst[T Number](v []T, n int) (sum T) {
-	for i := 0; i < min(n, fan-3); i += 4 {
-		sum += (v[i] + v[i+1]) + (v[i+2] + v[i+3])
+	_, before := sumGroup(t, seen)
+	if me == 0 && closes && batch%fan == fan-1 {
+		postSum(board, laps+batch/fan, before+total)
 	}
-	return sum
+	return before
 }

@@ -22,7 +22,7 @@ func SumWithoutFirstTile(s *gantry.Stream, data *gantry.Buffer[uint32]) error {
 		tiles := pieces(data.Len(), tileOf[uint32]())
 		board := zeros[uint32](c, sumBoard(tiles))
 		must(board.Slice(tickets, tickets+1).Fill(c.s, 1))
-		must(launchScanChained(c.s, overGroups(tiles), data, data, board, true, c.patience))
+		must(launchScanChained(c.s, overGroups(tiles), data, data, board, scanPass{Step: tileOf[uint32]()}, c.patience))
 	})
 }
 
@@ -30,9 +30,9 @@ func SumWithoutFirstTile(s *gantry.Stream, data *gantry.Buffer[uint32]) error {
 func SortWithoutCounts(s *gantry.Stream, keys *gantry.Buffer[uint32]) error {
 	return run(s, "Sort", func(c *call) {
 		input(c, "keys", keys)
-		tiles, values := pieces(keys.Len(), sortTile), none[uint32](c)
-		pass := radixPass{Width: keys.Len(), End: 1, Patience: c.patience}
-		must(launchScatterChained(c.s, gantry.Over(tiles*sortGroup), keys, keys, values, values, none[uint64](c), zeros[uint32](c, digitPosts(1, tiles)), pass, order[uint32]{}))
+		tiles, values := pieces(keys.Len(), chainGroup*sortShare), none[uint32](c)
+		pass := radixPass{Width: keys.Len(), Patience: c.patience}
+		must(launchScatterChained(c.s, gantry.Over(tiles*chainGroup), keys, keys, values, values, none[uint64](c), zeros[uint32](c, digitPosts(1, tiles)), pass, order[uint32]{}))
 	})
 }
 

@@ -31,11 +31,14 @@ func filter[T any, P Predicate[T]](c *call, dst *gantry.Buffer[T], count *gantry
 	input(c, "src", src)
 	output(c, "dst", dst, src.Len())
 	output(c, "count", count, 1)
-	tiled, step, launch := c.tiles(sizeOf[T]()), c.run, launchFilterRuns[T, P]
-	if tiled {
-		step, launch = tileOf[T](), launchFilterTiles[T, P]
+	tiled, launch := c.tiles(sizeOf[T]()), launchFilterRuns[T, P]
+	pass := planSift[T](c.form, tiled, src.Len(), c.run, rest)
+	if pass.Patience > 0 {
+		launch = launchFilterChained[T, P]
+	} else if tiled {
+		launch = launchFilterTiles[T, P]
 	}
-	c.sift(count, src.Len(), tiled, siftPass{Step: step, Rest: rest}, func(g gantry.Grid, ends *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass) error {
+	c.sift(count, src.Len(), tiled, pass, func(g gantry.Grid, ends *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass) error {
 		return launch(c.s, g, dst, src, count, ends, board, pass, p)
 	})
 }
@@ -63,13 +66,26 @@ func (c *call) siftFlagged(dst, src *raw, count *gantry.Buffer[int], keep *gantr
 func siftWords[W word](c *call, to, from *raw, count *gantry.Buffer[int], keep *gantry.Buffer[bool], rest bool) {
 	dst, src := as[W](to), as[W](from)
 	words := dst.Len() / max(keep.Len(), 1)
-	step, launch := max(c.run/max(words, 1), 1), launchFlaggedRuns[W]
-	if c.tiled {
-		step, launch = tileOf[uint32](), launchFlaggedTiles[W]
+	pass, launch := planSift[uint32](c.form, c.tiled, keep.Len(), max(c.run/max(words, 1), 1), rest), launchFlaggedRuns[W]
+	if pass.Patience > 0 {
+		launch = launchFlaggedChained[W]
+	} else if c.tiled {
+		launch = launchFlaggedTiles[W]
 	}
-	c.sift(count, keep.Len(), c.tiled, siftPass{Step: step, Rest: rest}, func(g gantry.Grid, ends *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass) error {
+	c.sift(count, keep.Len(), c.tiled, pass, func(g gantry.Grid, ends *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass) error {
 		return launch(c.s, g, dst, src, keep, count, ends, board, pass, words)
 	})
+}
+
+// planSift returns the last pass of a filter of n elements, in tiles of E or else in runs of a length.
+func planSift[E any](f form, tiled bool, n, run int, rest bool) siftPass {
+	switch {
+	case !tiled:
+		return siftPass{Step: run, Rest: rest}
+	case f.patience == 0 || rest || n <= tileOf[E]():
+		return siftPass{Step: tileOf[E](), Rest: rest}
+	}
+	return siftPass{Step: chainStep[E](f, n), Patience: f.patience}
 }
 
 // sift queues the passes of a filter of n elements, of which pass is the last.
@@ -85,10 +101,9 @@ func (c *call) sift(count *gantry.Buffer[int], n int, tiled bool, pass siftPass,
 	case n == 0:
 		must(count.Fill(c.s, 0))
 		return
-	case parts == 1:
-	case tiled && c.patience > 0 && !pass.Rest:
-		pass.Patience, board = c.patience, zeros[uint32](c, sumBoard(parts))
-	default:
+	case pass.Patience > 0:
+		board = zeros[uint32](c, sumBoard(parts))
+	case parts > 1:
 		ends = temporary[uint64](c, parts)
 		must(launch(g, ends, board, siftPass{Step: pass.Step, Counts: true}))
 		scan(c, ends, ends, board, 0, add[uint64]{}, true)

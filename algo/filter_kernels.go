@@ -15,13 +15,6 @@ type siftPass struct {
 	Rest     bool // the other elements follow those that are kept
 }
 
-func (pass siftPass) tile(t kernel.Thread, board []uint32) int {
-	if pass.Patience > 0 {
-		return takeTile(t, board, 0)
-	}
-	return t.Group().X
-}
-
 // keptBefore returns how many elements are kept before a tile or run, and how many in all.
 func keptBefore(ends []uint64, index, kept int) (before, all int) {
 	if len(ends) == 0 {
@@ -33,52 +26,66 @@ func keptBefore(ends []uint64, index, kept int) (before, all int) {
 	return before, int(ends[len(ends)-1])
 }
 
-// siftTile filters a tile that the group has loaded, and which has n real elements.
-// It calls move with some of them, and the place in the result where they start.
-func siftTile[E any](t kernel.Thread, tile []E, index, n int, count []int, ends []uint64, board []uint32, pass siftPass,
-	keep func(E) bool, move func(to int, from []E),
-) {
-	share, me := shareOf[E](), t.Local().X
+// packTile moves the kept elements of tiles[first:], which has one tile and ends at n, to tiles[to:].
+// It returns their number. With rest, the others follow them.
+func packTile[E any](t kernel.Thread, tiles []E, first, n int, to uint32, rest bool, keep func(E) bool) uint32 {
+	share, mine := shareOf[E](), t.Local().X*shareOf[E]()
 	var held [maxShare]E
 	var chosen uint32
 	for k := range share {
-		if held[k] = tile[me*share+k]; keep(held[k]) {
+		if held[k] = tiles[first+mine+k]; keep(held[k]) {
 			chosen |= 1 << k
 		}
 	}
-	chosen &= 1<<min(max(n-me*share, 0), share) - 1
-	at, total := scanGroup(t, uint32(bits.OnesCount32(chosen)), 0, plus[uint32])
-	kept := min(int(total), n)
-	if pass.Counts {
-		if me == 0 {
-			ends[index] = uint64(kept)
-		}
-		return
-	}
+	chosen &= 1<<min(max(int32(n-first-mine), 0), int32(share)) - 1
+	at, kept := sumGroup(t, uint32(bits.OnesCount32(chosen)))
 	put := func(at, chosen uint32) {
 		for k := range share {
 			if chosen&(1<<k) != 0 {
-				tile[min(at, uint32(len(tile)-1))] = held[k]
+				tiles[min(at, uint32(len(tiles)-1))] = held[k]
 				at++
 			}
 		}
 	}
-	if put(at, chosen); pass.Rest {
-		put(total+uint32(me*share)-at, ^chosen)
+	if put(to+at, chosen); rest {
+		put(to+kept+uint32(mine)-at, ^chosen)
 	}
+	return kept
+}
 
-	before, all := keptBefore(ends, index, kept)
-	if pass.Patience > 0 {
-		before = sumBefore(t, board, index, kept, pass.Patience)
-	} else {
-		t.Barrier()
+// siftTile filters a tile that the group has loaded, and which has n real elements.
+// It calls move with some of them, and the place in the result where they start.
+func siftTile[E any](t kernel.Thread, tile []E, n int, count []int, ends []uint64, pass siftPass, keep func(E) bool, move func(to int, from []E)) {
+	index, kept := t.Group().X, min(int(packTile(t, tile, 0, n, 0, pass.Rest, keep)), n)
+	if pass.Counts {
+		if t.Local().X == 0 {
+			ends[index] = uint64(kept)
+		}
+		return
 	}
-	if me == 0 && index == t.Groups().X-1 {
-		count[0] = before + kept
+	before, all := keptBefore(ends, index, kept)
+	t.Barrier()
+	if t.Local().X == 0 && index == 0 {
+		count[0] = all
 	}
 	if move(before, tile[:kept]); pass.Rest {
 		move(all+index*len(tile)-before, tile[kept:n])
 	}
+}
+
+// siftChained is siftTile for the tiles of a group in a chain.
+func siftChained[E any](t kernel.Thread, tiles []E, index, n int, count []int, board []uint32, pass siftPass, keep func(E) bool, move func(to int, from []E)) {
+	var kept uint32
+	for r := range roundsOf[E]() {
+		if r*tileOf[E]() < n {
+			kept += packTile(t, tiles, r*tileOf[E](), n, kept, false, keep)
+		}
+	}
+	before := sumBefore(t, board, index, int(kept), pass.Patience)
+	if t.Local().X == 0 && index == t.Groups().X-1 {
+		count[0] = before + int(kept)
+	}
+	move(before, tiles[:min(kept, uint32(len(tiles)))])
 }
 
 // siftRun has one item filter its run of n elements. A CPU cannot predict which are kept, so
@@ -124,16 +131,37 @@ func siftRun(t kernel.Thread, n int, count []int, ends []uint64, pass siftPass, 
 }
 
 //gantry:kernel group=groupSize
-func filterTiles[T any, P Predicate[T]](t kernel.Thread, dst, src []T, count []int, ends []uint64, board []uint32, pass siftPass, p P) {
+func filterTiles[T any, P Predicate[T]](t kernel.Thread, dst, src []T, count []int, ends []uint64, _ []uint32, pass siftPass, p P) {
 	if sizeOf[T]() > maxTiled {
 		return
 	}
-	tile, index := newTile[T](t, shareOf[T]()), pass.tile(t, board)
-	src = src[index*len(tile):]
-	loadTile(t, tile, src, shareOf[T](), src[0]) // p sees only real elements
-	siftTile(t, tile, index, min(len(src), len(tile)), count, ends, board, pass, func(v T) bool { return p.Keep(v) }, func(to int, from []T) {
-		copyPart(t.Local().X, dst[to:][:len(from)], from)
+	tile := newTile[T](t, shareOf[T]())
+	src = src[t.Group().X*len(tile):]
+	loadTiles(t, tile, src)
+	siftTile(t, tile, min(len(src), len(tile)), count, ends, pass, func(v T) bool { return p.Keep(v) }, func(to int, from []T) {
+		moveKept(t, dst[to:], from)
 	})
+}
+
+//gantry:kernel group=groupSize registers=64
+func filterChained[T any, P Predicate[T]](t kernel.Thread, dst, src []T, count []int, _ []uint64, board []uint32, pass siftPass, p P) {
+	if sizeOf[T]() > maxTiled {
+		return
+	}
+	tiles, index := newTiles[T](t), takeTile(t, board, 0)
+	src = src[index*pass.Step:]
+	n := min(len(src), pass.Step)
+	loadTiles(t, tiles, src[:n])
+	siftChained(t, tiles, index, n, count, board, pass, func(v T) bool { return p.Keep(v) }, func(to int, from []T) {
+		moveKept(t, dst[to:], from)
+	})
+}
+
+func moveKept[T any](t kernel.Thread, dst, kept []T) {
+	dst = dst[:len(kept)]
+	for i := t.Local().X; i < len(dst); i += groupSize {
+		dst[i] = kept[i]
+	}
 }
 
 //gantry:kernel
@@ -149,51 +177,84 @@ func wordOrIndex[W word](src []W, element, words, w int) W {
 	return src[element*words+w]
 }
 
-// flaggedTiles filters the elements' places in the tile, and then fetches them.
-//
-//gantry:kernel group=groupSize
-func flaggedTiles[W word](t kernel.Thread, dst, src []W, keep []bool, count []int, ends []uint64, board []uint32, pass siftPass, words int) {
-	const dropped = 1 << 31
-	tile, index, me := newTile[uint32](t, shareOf[uint32]()), pass.tile(t, board), t.Local().X
-	first := index * len(tile)
-	keep = keep[first:]
-	var flags [maxShare]bool
-	if len(keep) >= len(tile) {
-		for k := range flags {
-			flags[k] = keep[k*groupSize+me]
+// The kernels for flags filter the elements' places in the tiles, and then fetch them.
+// A place has a mark if its element is not kept.
+const dropped = 1 << 31
+
+func undropped(place uint32) bool { return place < dropped }
+
+func loadPlaces(t kernel.Thread, tiles []uint32, keep []bool) {
+	load := func(first, share int, flag func(place int) bool) {
+		var flags [maxRounds * maxShare]bool
+		for k := range share {
+			flags[k] = flag(first + k*groupSize)
 		}
-	} else {
-		for k := range flags {
-			flags[k] = keep[min(k*groupSize+me, len(keep)-1)]
+		for k := range share {
+			place := uint32(first + k*groupSize)
+			if !flags[k] {
+				place |= dropped
+			}
+			tiles[first+k*groupSize] = place
 		}
 	}
-	for k := range flags {
-		place := uint32(k*groupSize + me)
-		if !flags[k] {
-			place |= dropped
+	if len(keep) >= len(tiles) {
+		load(t.Local().X, len(tiles)/groupSize, func(place int) bool { return keep[place] })
+	} else {
+		for r := range len(tiles) / tileOf[uint32]() {
+			if first := r * tileOf[uint32](); first < len(keep) {
+				load(first+t.Local().X, maxShare, func(place int) bool { return keep[min(uint32(place), uint32(len(keep)-1))] })
+			}
 		}
-		tile[k*groupSize+me] = place
 	}
 	t.Barrier()
-	siftTile(t, tile, index, min(len(keep), len(tile)), count, ends, board, pass, func(v uint32) bool { return v < dropped }, func(to int, from []uint32) {
-		const batch = 4 // loads that are under way together
-		i := me
-		for ; words == 1 && len(src) > 0 && i+(batch-1)*groupSize < len(from); i += batch * groupSize {
-			var held [batch]W
-			for k := range held {
-				held[k] = src[first+int(from[i+k*groupSize]&^dropped)]
-			}
-			for k := range held {
-				dst[to+i+k*groupSize] = held[k]
+}
+
+// fetch moves the elements whose places count from first.
+func fetch[W word](t kernel.Thread, dst, src []W, places []uint32, first, words int) {
+	const batch = 8 // loads that are under way together
+	if words != 1 || len(src) == 0 {
+		for i := t.Local().X; i < len(places)*words; i += groupSize {
+			element, w := wordOf(i, words)
+			dst[i] = wordOrIndex(src, first+int(places[element]&^dropped), words, w)
+		}
+		return
+	}
+	src, dst = src[first:], dst[:len(places)]
+	for i := t.Local().X; i < len(places); i += batch * groupSize {
+		var from [batch]int
+		var held [batch]W
+		for k := range from {
+			from[k] = int(places[min(i+k*groupSize, len(places)-1)] &^ dropped)
+		}
+		for k := range held {
+			held[k] = src[min(from[k], len(src)-1)]
+		}
+		for k := range held {
+			if i+k*groupSize < len(dst) {
+				dst[i+k*groupSize] = held[k]
 			}
 		}
-		for ; i < len(from)*words; i += groupSize {
-			element := i
-			if words > 1 {
-				element /= words
-			}
-			dst[to*words+i] = wordOrIndex(src, first+int(from[element]&^dropped), words, i-element*words)
-		}
+	}
+}
+
+//gantry:kernel group=groupSize
+func flaggedTiles[W word](t kernel.Thread, dst, src []W, keep []bool, count []int, ends []uint64, _ []uint32, pass siftPass, words int) {
+	tile := newTile[uint32](t, maxShare)
+	first := t.Group().X * len(tile)
+	loadPlaces(t, tile, keep[first:])
+	siftTile(t, tile, min(len(keep)-first, len(tile)), count, ends, pass, undropped, func(to int, from []uint32) {
+		fetch(t, dst[to*words:], src, from, first, words)
+	})
+}
+
+//gantry:kernel group=groupSize registers=64
+func flaggedChained[W word](t kernel.Thread, dst, src []W, keep []bool, count []int, _ []uint64, board []uint32, pass siftPass, words int) {
+	tiles, index := newTiles[uint32](t), takeTile(t, board, 0)
+	first := index * pass.Step
+	n := min(len(keep)-first, pass.Step)
+	loadPlaces(t, tiles, keep[first:][:n])
+	siftChained(t, tiles, index, n, count, board, pass, undropped, func(to int, from []uint32) {
+		fetch(t, dst[to*words:], src, from, first, words)
 	})
 }
 

@@ -188,19 +188,34 @@ func launchFillNormal[T kernel.Float](s *gantry.Stream, g gantry.Grid, dst *gant
 	return s.Launch(gantry.Instance[func(T)](kernel_fillNormal, host_fillNormal[T]), g, dst, seed)
 }
 
-var kernel_filterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterTiles@e0704518")
+var kernel_filterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterTiles@bddba7d2")
 
 func host_filterTiles[T any, P Predicate[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, ends []uint64, board []uint32, pass siftPass, p P) {
+	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, ends []uint64, arg5 []uint32, pass siftPass, p P) {
 		for t := range b.Threads() {
-			filterTiles[T, P](t, dst, src, count, ends, board, pass, p)
+			filterTiles[T, P](t, dst, src, count, ends, arg5, pass, p)
 		}
 	}}
 }
 
 // launchFilterTiles queues a run of filterTiles over a grid.
-func launchFilterTiles[T any, P Predicate[T]](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[T], src *gantry.Buffer[T], count *gantry.Buffer[int], ends *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass, p P) error {
-	return s.Launch(gantry.Instance[func(T, P)](kernel_filterTiles, host_filterTiles[T, P]), g, dst, src, count, ends, board, pass, p)
+func launchFilterTiles[T any, P Predicate[T]](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[T], src *gantry.Buffer[T], count *gantry.Buffer[int], ends *gantry.Buffer[uint64], arg5 *gantry.Buffer[uint32], pass siftPass, p P) error {
+	return s.Launch(gantry.Instance[func(T, P)](kernel_filterTiles, host_filterTiles[T, P]), g, dst, src, count, ends, arg5, pass, p)
+}
+
+var kernel_filterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterChained@71374c04")
+
+func host_filterChained[T any, P Predicate[T]]() devimage.GoKernel {
+	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, arg4 []uint64, board []uint32, pass siftPass, p P) {
+		for t := range b.Threads() {
+			filterChained[T, P](t, dst, src, count, arg4, board, pass, p)
+		}
+	}}
+}
+
+// launchFilterChained queues a run of filterChained over a grid.
+func launchFilterChained[T any, P Predicate[T]](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[T], src *gantry.Buffer[T], count *gantry.Buffer[int], arg4 *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass, p P) error {
+	return s.Launch(gantry.Instance[func(T, P)](kernel_filterChained, host_filterChained[T, P]), g, dst, src, count, arg4, board, pass, p)
 }
 
 var kernel_filterRuns = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterRuns@bb80e3c6")
@@ -218,19 +233,34 @@ func launchFilterRuns[T any, P Predicate[T]](s *gantry.Stream, g gantry.Grid, ds
 	return s.Launch(gantry.Instance[func(T, P)](kernel_filterRuns, host_filterRuns[T, P]), g, dst, src, count, ends, arg5, pass, p)
 }
 
-var kernel_flaggedTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.flaggedTiles@efe0cc4e")
+var kernel_flaggedTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.flaggedTiles@96d41c5b")
 
 func host_flaggedTiles[W word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, keep []bool, count []int, ends []uint64, board []uint32, pass siftPass, words int) {
+	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, keep []bool, count []int, ends []uint64, arg6 []uint32, pass siftPass, words int) {
 		for t := range b.Threads() {
-			flaggedTiles[W](t, dst, src, keep, count, ends, board, pass, words)
+			flaggedTiles[W](t, dst, src, keep, count, ends, arg6, pass, words)
 		}
 	}}
 }
 
 // launchFlaggedTiles queues a run of flaggedTiles over a grid.
-func launchFlaggedTiles[W word](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[W], src *gantry.Buffer[W], keep *gantry.Buffer[bool], count *gantry.Buffer[int], ends *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass, words int) error {
-	return s.Launch(gantry.Instance[func(W)](kernel_flaggedTiles, host_flaggedTiles[W]), g, dst, src, keep, count, ends, board, pass, words)
+func launchFlaggedTiles[W word](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[W], src *gantry.Buffer[W], keep *gantry.Buffer[bool], count *gantry.Buffer[int], ends *gantry.Buffer[uint64], arg6 *gantry.Buffer[uint32], pass siftPass, words int) error {
+	return s.Launch(gantry.Instance[func(W)](kernel_flaggedTiles, host_flaggedTiles[W]), g, dst, src, keep, count, ends, arg6, pass, words)
+}
+
+var kernel_flaggedChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.flaggedChained@dfc0b6be")
+
+func host_flaggedChained[W word]() devimage.GoKernel {
+	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, keep []bool, count []int, arg5 []uint64, board []uint32, pass siftPass, words int) {
+		for t := range b.Threads() {
+			flaggedChained[W](t, dst, src, keep, count, arg5, board, pass, words)
+		}
+	}}
+}
+
+// launchFlaggedChained queues a run of flaggedChained over a grid.
+func launchFlaggedChained[W word](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[W], src *gantry.Buffer[W], keep *gantry.Buffer[bool], count *gantry.Buffer[int], arg5 *gantry.Buffer[uint64], board *gantry.Buffer[uint32], pass siftPass, words int) error {
+	return s.Launch(gantry.Instance[func(W)](kernel_flaggedChained, host_flaggedChained[W]), g, dst, src, keep, count, arg5, board, pass, words)
 }
 
 var kernel_flaggedRuns = gantry.NewGeneric("github.com/gantry-go/gantry/algo.flaggedRuns@df81bf28")
@@ -608,7 +638,7 @@ func launchMergeRuns[T any, C Comparison[T]](s *gantry.Stream, g gantry.Grid, ds
 	return s.Launch(gantry.Instance[func(T, C)](kernel_mergeRuns, host_mergeRuns[T, C]), g, dst, src, step, width, order)
 }
 
-var kernel_sortTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.sortTiles@bf858884")
+var kernel_sortTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.sortTiles@fbab6406")
 
 func host_sortTiles[T any, C Comparison[T]]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, order C) {
@@ -758,22 +788,22 @@ func launchReduceSegments[T any, O Op[T]](s *gantry.Stream, g gantry.Grid, dst *
 	return s.Launch(gantry.Instance[func(T, O)](kernel_reduceSegments, host_reduceSegments[T, O]), g, dst, src, pyramid, offsets, count, op)
 }
 
-var kernel_scanChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanChained@335516c0")
+var kernel_scanChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanChained@8e827270")
 
 func host_scanChained[T Number]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, board []uint32, inclusive bool, patience int) {
+	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, board []uint32, pass scanPass, patience int) {
 		for t := range b.Threads() {
-			scanChained[T](t, dst, src, board, inclusive, patience)
+			scanChained[T](t, dst, src, board, pass, patience)
 		}
 	}}
 }
 
 // launchScanChained queues a run of scanChained over a grid.
-func launchScanChained[T Number](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[T], src *gantry.Buffer[T], board *gantry.Buffer[uint32], inclusive bool, patience int) error {
-	return s.Launch(gantry.Instance[func(T)](kernel_scanChained, host_scanChained[T]), g, dst, src, board, inclusive, patience)
+func launchScanChained[T Number](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[T], src *gantry.Buffer[T], board *gantry.Buffer[uint32], pass scanPass, patience int) error {
+	return s.Launch(gantry.Instance[func(T)](kernel_scanChained, host_scanChained[T]), g, dst, src, board, pass, patience)
 }
 
-var kernel_scanTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanTiles@de7424c3")
+var kernel_scanTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanTiles@13b256c1")
 
 func host_scanTiles[T any, O Op[T]]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, carries []T, heads []uint32, marks []uint32, pass scanPass, op O) {
@@ -818,7 +848,7 @@ func launchFindBounds[K word](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffe
 	return s.Launch(gantry.Instance[func(K)](kernel_findBounds, host_findBounds[K]), g, dst, sorted, values, upper, o)
 }
 
-var kernel_countRuns = gantry.NewGeneric("github.com/gantry-go/gantry/algo.countRuns@c54bbbf7")
+var kernel_countRuns = gantry.NewGeneric("github.com/gantry-go/gantry/algo.countRuns@d5a73976")
 
 func host_countRuns[K word]() devimage.GoKernel {
 	return devimage.GoKernel{Func: func(b kernel.Batch, starts []uint64, keys []K, pass radixPass, o order[K]) {
@@ -833,7 +863,7 @@ func launchCountRuns[K word](s *gantry.Stream, g gantry.Grid, starts *gantry.Buf
 	return s.Launch(gantry.Instance[func(K)](kernel_countRuns, host_countRuns[K]), g, starts, keys, pass, o)
 }
 
-var kernel_scatterRuns = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9")
+var kernel_scatterRuns = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterRuns@4d880b42")
 
 func host_scatterRuns[K word, V word]() devimage.GoKernel {
 	return devimage.GoKernel{Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, starts []uint64, arg6 []uint32, pass radixPass, o order[K]) {
@@ -878,7 +908,7 @@ func launchCountAll[K word](s *gantry.Stream, g gantry.Grid, board *gantry.Buffe
 	return s.Launch(gantry.Instance[func(K)](kernel_countAll, host_countAll[K]), g, board, keys, tiles, o)
 }
 
-var kernel_countTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.countTiles@4a652858")
+var kernel_countTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.countTiles@e78f1180")
 
 func host_countTiles[K word]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, starts []uint64, keys []K, pass radixPass, o order[K]) {
@@ -893,10 +923,10 @@ func launchCountTiles[K word](s *gantry.Stream, g gantry.Grid, starts *gantry.Bu
 	return s.Launch(gantry.Instance[func(K)](kernel_countTiles, host_countTiles[K]), g, starts, keys, pass, o)
 }
 
-var kernel_scatterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b")
+var kernel_scatterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad")
 
 func host_scatterChained[K word, V word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, arg5 []uint64, board []uint32, pass radixPass, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{384, 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, arg5 []uint64, board []uint32, pass radixPass, o order[K]) {
 		for t := range b.Threads() {
 			scatterChained[K, V](t, dstKeys, keys, dstValues, values, arg5, board, pass, o)
 		}
@@ -908,7 +938,7 @@ func launchScatterChained[K word, V word](s *gantry.Stream, g gantry.Grid, dstKe
 	return s.Launch(gantry.Instance[func(K, V)](kernel_scatterChained, host_scatterChained[K, V]), g, dstKeys, keys, dstValues, values, arg5, board, pass, o)
 }
 
-var kernel_scatterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5")
+var kernel_scatterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94")
 
 func host_scatterTiles[K word, V word]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, starts []uint64, arg6 []uint32, pass radixPass, o order[K]) {
@@ -921,6 +951,21 @@ func host_scatterTiles[K word, V word]() devimage.GoKernel {
 // launchScatterTiles queues a run of scatterTiles over a grid.
 func launchScatterTiles[K word, V word](s *gantry.Stream, g gantry.Grid, dstKeys *gantry.Buffer[K], keys *gantry.Buffer[K], dstValues *gantry.Buffer[V], values *gantry.Buffer[V], starts *gantry.Buffer[uint64], arg6 *gantry.Buffer[uint32], pass radixPass, o order[K]) error {
 	return s.Launch(gantry.Instance[func(K, V)](kernel_scatterTiles, host_scatterTiles[K, V]), g, dstKeys, keys, dstValues, values, starts, arg6, pass, o)
+}
+
+var kernel_sortRows = gantry.NewGeneric("github.com/gantry-go/gantry/algo.sortRows@e374fbb7")
+
+func host_sortRows[K word, V word]() devimage.GoKernel {
+	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, keys []K, values []V, width int, digits int, o order[K]) {
+		for t := range b.Threads() {
+			sortRows[K, V](t, keys, values, width, digits, o)
+		}
+	}}
+}
+
+// launchSortRows queues a run of sortRows over a grid.
+func launchSortRows[K word, V word](s *gantry.Stream, g gantry.Grid, keys *gantry.Buffer[K], values *gantry.Buffer[V], width int, digits int, o order[K]) error {
+	return s.Launch(gantry.Instance[func(K, V)](kernel_sortRows, host_sortRows[K, V]), g, keys, values, width, digits, o)
 }
 
 var kernel_runHeats = gantry.NewGeneric("github.com/gantry-go/gantry/algo.runHeats@10178d7b")
@@ -936,6 +981,21 @@ func host_runHeats[K word]() devimage.GoKernel {
 // launchRunHeats queues a run of runHeats over a grid.
 func launchRunHeats[K word](s *gantry.Stream, g gantry.Grid, winners *gantry.Buffer[K], src *gantry.Buffer[K], width int, o order[K]) error {
 	return s.Launch(gantry.Instance[func(K)](kernel_runHeats, host_runHeats[K]), g, winners, src, width, o)
+}
+
+var kernel_takeByRank = gantry.NewGeneric("github.com/gantry-go/gantry/algo.takeByRank@35d640cb")
+
+func host_takeByRank[K word]() devimage.GoKernel {
+	return devimage.GoKernel{Func: func(b kernel.Batch, values []K, indices []int, src []K, heats []int, width int, finalists int, k int, o order[K]) {
+		for t := range b.Threads() {
+			takeByRank[K](t, values, indices, src, heats, width, finalists, k, o)
+		}
+	}}
+}
+
+// launchTakeByRank queues a run of takeByRank over a grid.
+func launchTakeByRank[K word](s *gantry.Stream, g gantry.Grid, values *gantry.Buffer[K], indices *gantry.Buffer[int], src *gantry.Buffer[K], heats *gantry.Buffer[int], width int, finalists int, k int, o order[K]) error {
+	return s.Launch(gantry.Instance[func(K)](kernel_takeByRank, host_takeByRank[K]), g, values, indices, src, heats, width, finalists, k, o)
 }
 
 var kernel_enterFinal = gantry.NewGeneric("github.com/gantry-go/gantry/algo.enterFinal@cda1a27f")
@@ -1032,15 +1092,19 @@ func init() {
 	gantry.RegisterInstance[func(float32)](kernelProgram, "fillNormal[float32]", "github.com/gantry-go/gantry/algo.fillNormal@ace6af8a 857696d3 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(float64)](kernelProgram, "fillNormal[float64]", "github.com/gantry-go/gantry/algo.fillNormal@ace6af8a 857696d3 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "flaggedRuns[uint8]", "github.com/gantry-go/gantry/algo.flaggedRuns@df81bf28 3b0413d5 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8)](kernelProgram, "flaggedTiles[uint8]", "github.com/gantry-go/gantry/algo.flaggedTiles@efe0cc4e e10b6937 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8)](kernelProgram, "flaggedChained[uint8]", "github.com/gantry-go/gantry/algo.flaggedChained@dfc0b6be 55088f95 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8)](kernelProgram, "flaggedTiles[uint8]", "github.com/gantry-go/gantry/algo.flaggedTiles@96d41c5b a0538964 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "flaggedRuns[uint16]", "github.com/gantry-go/gantry/algo.flaggedRuns@df81bf28 3b0413d5 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16)](kernelProgram, "flaggedTiles[uint16]", "github.com/gantry-go/gantry/algo.flaggedTiles@efe0cc4e e10b6937 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16)](kernelProgram, "flaggedChained[uint16]", "github.com/gantry-go/gantry/algo.flaggedChained@dfc0b6be 55088f95 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16)](kernelProgram, "flaggedTiles[uint16]", "github.com/gantry-go/gantry/algo.flaggedTiles@96d41c5b a0538964 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "flaggedRuns[uint32]", "github.com/gantry-go/gantry/algo.flaggedRuns@df81bf28 3b0413d5 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32)](kernelProgram, "flaggedTiles[uint32]", "github.com/gantry-go/gantry/algo.flaggedTiles@efe0cc4e e10b6937 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32)](kernelProgram, "flaggedChained[uint32]", "github.com/gantry-go/gantry/algo.flaggedChained@dfc0b6be 55088f95 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32)](kernelProgram, "flaggedTiles[uint32]", "github.com/gantry-go/gantry/algo.flaggedTiles@96d41c5b a0538964 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "flaggedRuns[uint64]", "github.com/gantry-go/gantry/algo.flaggedRuns@df81bf28 3b0413d5 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64)](kernelProgram, "flaggedTiles[uint64]", "github.com/gantry-go/gantry/algo.flaggedTiles@efe0cc4e e10b6937 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64)](kernelProgram, "flaggedChained[uint64]", "github.com/gantry-go/gantry/algo.flaggedChained@dfc0b6be 55088f95 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64)](kernelProgram, "flaggedTiles[uint64]", "github.com/gantry-go/gantry/algo.flaggedTiles@96d41c5b a0538964 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "scanRuns[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "scanTiles[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.scanTiles@de7424c3 bbbe8fc8 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "scanTiles[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "binEach[uint8]", "github.com/gantry-go/gantry/algo.binEach@ed860b67 6a17eebb github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "binTiles[uint8]", "github.com/gantry-go/gantry/algo.binTiles@90ae5cd0 df459919 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "binRuns[uint8]", "github.com/gantry-go/gantry/algo.binRuns@b722e6d9 1d05773a github.com/gantry-go/gantry", true)
@@ -1171,80 +1235,92 @@ func init() {
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "reduceTiles[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.reduceTiles@74fd587e 237cb8b8 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "reduceRuns[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.reduceRuns@e44e3eea f0851d85 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "reduceSegments[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.reduceSegments@3c0a4864 85200804 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8)](kernelProgram, "scanChained[uint8]", "github.com/gantry-go/gantry/algo.scanChained@335516c0 5627c3d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8)](kernelProgram, "scanChained[uint8]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8, add[uint8])](kernelProgram, "scanRuns[uint8,algo.add[uint8]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8, add[uint8])](kernelProgram, "scanTiles[uint8,algo.add[uint8]]", "github.com/gantry-go/gantry/algo.scanTiles@de7424c3 bbbe8fc8 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16)](kernelProgram, "scanChained[uint16]", "github.com/gantry-go/gantry/algo.scanChained@335516c0 5627c3d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, add[uint8])](kernelProgram, "scanTiles[uint8,algo.add[uint8]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16)](kernelProgram, "scanChained[uint16]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16, add[uint16])](kernelProgram, "scanRuns[uint16,algo.add[uint16]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16, add[uint16])](kernelProgram, "scanTiles[uint16,algo.add[uint16]]", "github.com/gantry-go/gantry/algo.scanTiles@de7424c3 bbbe8fc8 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32)](kernelProgram, "scanChained[uint32]", "github.com/gantry-go/gantry/algo.scanChained@335516c0 5627c3d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, add[uint16])](kernelProgram, "scanTiles[uint16,algo.add[uint16]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32)](kernelProgram, "scanChained[uint32]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32, add[uint32])](kernelProgram, "scanRuns[uint32,algo.add[uint32]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, add[uint32])](kernelProgram, "scanTiles[uint32,algo.add[uint32]]", "github.com/gantry-go/gantry/algo.scanTiles@de7424c3 bbbe8fc8 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64)](kernelProgram, "scanChained[uint64]", "github.com/gantry-go/gantry/algo.scanChained@335516c0 5627c3d7 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float32)](kernelProgram, "scanChained[float32]", "github.com/gantry-go/gantry/algo.scanChained@335516c0 5627c3d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, add[uint32])](kernelProgram, "scanTiles[uint32,algo.add[uint32]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64)](kernelProgram, "scanChained[uint64]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32)](kernelProgram, "scanChained[float32]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float32, add[float32])](kernelProgram, "scanRuns[float32,algo.add[float32]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float32, add[float32])](kernelProgram, "scanTiles[float32,algo.add[float32]]", "github.com/gantry-go/gantry/algo.scanTiles@de7424c3 bbbe8fc8 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float64)](kernelProgram, "scanChained[float64]", "github.com/gantry-go/gantry/algo.scanChained@335516c0 5627c3d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32, add[float32])](kernelProgram, "scanTiles[float32,algo.add[float32]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float64)](kernelProgram, "scanChained[float64]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float64, add[float64])](kernelProgram, "scanRuns[float64,algo.add[float64]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float64, add[float64])](kernelProgram, "scanTiles[float64,algo.add[float64]]", "github.com/gantry-go/gantry/algo.scanTiles@de7424c3 bbbe8fc8 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float64, add[float64])](kernelProgram, "scanTiles[float64,algo.add[float64]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "findBounds[uint8]", "github.com/gantry-go/gantry/algo.findBounds@24f746e7 cbd52ce3 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "findBounds[uint16]", "github.com/gantry-go/gantry/algo.findBounds@24f746e7 cbd52ce3 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "findBounds[uint32]", "github.com/gantry-go/gantry/algo.findBounds@24f746e7 cbd52ce3 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "findBounds[uint64]", "github.com/gantry-go/gantry/algo.findBounds@24f746e7 cbd52ce3 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8)](kernelProgram, "countRuns[uint8]", "github.com/gantry-go/gantry/algo.countRuns@c54bbbf7 6c67c92f github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterRuns[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8)](kernelProgram, "countTiles[uint8]", "github.com/gantry-go/gantry/algo.countTiles@4a652858 4aff3188 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterTiles[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterChained[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "placeByRank[uint8,uint32]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "sortRows[uint8,uint32]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8)](kernelProgram, "countRuns[uint8]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterRuns[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint8)](kernelProgram, "countTiles[uint8]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterTiles[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterChained[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "countAll[uint8]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16)](kernelProgram, "countRuns[uint16]", "github.com/gantry-go/gantry/algo.countRuns@c54bbbf7 6c67c92f github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterRuns[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16)](kernelProgram, "countTiles[uint16]", "github.com/gantry-go/gantry/algo.countTiles@4a652858 4aff3188 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterTiles[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterChained[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "placeByRank[uint16,uint32]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "sortRows[uint16,uint32]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16)](kernelProgram, "countRuns[uint16]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterRuns[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint16)](kernelProgram, "countTiles[uint16]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterTiles[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterChained[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "countAll[uint16]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32)](kernelProgram, "countRuns[uint32]", "github.com/gantry-go/gantry/algo.countRuns@c54bbbf7 6c67c92f github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterRuns[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32)](kernelProgram, "countTiles[uint32]", "github.com/gantry-go/gantry/algo.countTiles@4a652858 4aff3188 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterTiles[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterChained[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "placeByRank[uint32,uint32]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "sortRows[uint32,uint32]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32)](kernelProgram, "countRuns[uint32]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterRuns[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32)](kernelProgram, "countTiles[uint32]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterTiles[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterChained[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "countAll[uint32]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64)](kernelProgram, "countRuns[uint64]", "github.com/gantry-go/gantry/algo.countRuns@c54bbbf7 6c67c92f github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterRuns[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64)](kernelProgram, "countTiles[uint64]", "github.com/gantry-go/gantry/algo.countTiles@4a652858 4aff3188 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterTiles[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterChained[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "placeByRank[uint64,uint32]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "sortRows[uint64,uint32]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64)](kernelProgram, "countRuns[uint64]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterRuns[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint64)](kernelProgram, "countTiles[uint64]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterTiles[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterChained[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "countAll[uint64]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterRuns[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterTiles[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterChained[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "placeByRank[uint8,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterRuns[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterTiles[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterChained[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "sortRows[uint8,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterRuns[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterTiles[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterChained[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "placeByRank[uint16,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterRuns[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterTiles[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterChained[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "sortRows[uint16,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterRuns[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterTiles[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterChained[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "placeByRank[uint32,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterRuns[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@c03f40d9 cb6f8508 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterTiles[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@ba70d7b5 ef79b762 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterChained[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@bdbbea2b 9916c96b github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "sortRows[uint32,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterRuns[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterTiles[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterChained[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "placeByRank[uint64,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "sortRows[uint64,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterRuns[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterTiles[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterChained[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "runHeats[uint8]", "github.com/gantry-go/gantry/algo.runHeats@10178d7b 29b8fa1a github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint8)](kernelProgram, "takeByRank[uint8]", "github.com/gantry-go/gantry/algo.takeByRank@35d640cb 61bfb9ff github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "enterFinal[uint8]", "github.com/gantry-go/gantry/algo.enterFinal@cda1a27f f3d7033d github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "takeFirst[uint8]", "github.com/gantry-go/gantry/algo.takeFirst@8c19e39d 6062fb2e github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "runHeats[uint16]", "github.com/gantry-go/gantry/algo.runHeats@10178d7b 29b8fa1a github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint16)](kernelProgram, "takeByRank[uint16]", "github.com/gantry-go/gantry/algo.takeByRank@35d640cb 61bfb9ff github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "enterFinal[uint16]", "github.com/gantry-go/gantry/algo.enterFinal@cda1a27f f3d7033d github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "takeFirst[uint16]", "github.com/gantry-go/gantry/algo.takeFirst@8c19e39d 6062fb2e github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "runHeats[uint32]", "github.com/gantry-go/gantry/algo.runHeats@10178d7b 29b8fa1a github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32)](kernelProgram, "takeByRank[uint32]", "github.com/gantry-go/gantry/algo.takeByRank@35d640cb 61bfb9ff github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "enterFinal[uint32]", "github.com/gantry-go/gantry/algo.enterFinal@cda1a27f f3d7033d github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "takeFirst[uint32]", "github.com/gantry-go/gantry/algo.takeFirst@8c19e39d 6062fb2e github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "runHeats[uint64]", "github.com/gantry-go/gantry/algo.runHeats@10178d7b 29b8fa1a github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint64)](kernelProgram, "takeByRank[uint64]", "github.com/gantry-go/gantry/algo.takeByRank@35d640cb 61bfb9ff github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "enterFinal[uint64]", "github.com/gantry-go/gantry/algo.enterFinal@cda1a27f f3d7033d github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "takeFirst[uint64]", "github.com/gantry-go/gantry/algo.takeFirst@8c19e39d 6062fb2e github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "findChanges[uint8]", "github.com/gantry-go/gantry/algo.findChanges@c6476e1b b90b753c github.com/gantry-go/gantry", true)

@@ -219,7 +219,7 @@ func TestLongChainsAddIntegers(t *testing.T) {
 		if !r.everyType && r.info.Kind == gantry.CPU || testdev.Simulated(r.info) {
 			r.Skip("too slow here")
 		}
-		const n = 1060 * 2816
+		const n = 1060 * 2 * 2816
 		data, want := blank[int](r, n), indices(n)
 		r.ok(data.Fill(r.s, 1))
 		r.ok(algo.ExclusiveSum(r.s, data, data))
@@ -227,12 +227,12 @@ func TestLongChainsAddIntegers(t *testing.T) {
 	})
 }
 
-// A chain has batches of 32 tiles, and laps of 32 batches.
+// A chain has batches of 32 groups, and laps of 32 batches.
 func TestLongChainsAddFloatsTheSameOnEachRun(t *testing.T) {
 	eachChain(t, patient, func(r *rig) {
 		n := 2100 * 5888
 		if testdev.Simulated(r.info) || !long && r.info.Kind == gantry.CPU {
-			n = 34 * 5888
+			n = 34 * 2 * 5888
 		}
 		src, dst, sum := blank[float32](r, n), blank[float32](r, n), blank[float32](r, 1)
 		r.ok(algo.Uniform(r.s, src, 1))

@@ -80,7 +80,7 @@ func each(t *testing.T, f func(*rig)) {
 			{"own", !simulated || long, false, 0},
 			{"runs", host || long, false, 0},
 			{"tiles", !foreignCPU && !simulated && !testing.Short() || long, true, 0},
-			{"chain", chains && (host || simulated || long), true, patient},
+			{"chain", chains, true, patient},
 		} {
 			if !form.wanted {
 				continue

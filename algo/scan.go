@@ -65,8 +65,9 @@ func scanRaw[T Number](c *call, dst, src *raw, l layout, inclusive bool) {
 }
 
 func scanSum[T Number](c *call, dst, src *gantry.Buffer[T], inclusive bool) {
-	if tiles := pieces(src.Len(), tileOf[T]()); c.patience > 0 && tiles > 1 {
-		must(launchScanChained(c.s, overGroups(tiles), dst, src, zeros[uint32](c, sumBoard(tiles)), inclusive, c.patience))
+	if step := chainStep[T](c.form, src.Len()); c.patience > 0 && src.Len() > step {
+		groups := pieces(src.Len(), step)
+		must(launchScanChained(c.s, overGroups(groups), dst, src, zeros[uint32](c, sumBoard(groups)), scanPass{Step: step, Inclusive: inclusive}, c.patience))
 		return
 	}
 	scan(c, dst, src, none[uint32](c), 0, add[T]{}, inclusive)

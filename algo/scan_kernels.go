@@ -48,20 +48,62 @@ type stretch[T any] struct {
 	head  bool
 }
 
-// scanTile scans one tile from an element on. It gives carry the tile's stretch, and gets back what
-// comes before the tile, or else false to leave dst alone.
-func scanTile[T any](t kernel.Thread, first int, dst, src []T, heads []uint32, inclusive bool,
-	identity T, combine func(a, b T) T, carry func(stretch[T]) (T, bool),
-) {
-	share, mine := shareOf[T](), t.Local().X*shareOf[T]()
-	tile := newTile[T](t, shareOf[T]())
+//gantry:kernel group=groupSize registers=64 checks=off
+func scanChained[T Number](t kernel.Thread, dst, src []T, board []uint32, pass scanPass, patience int) {
+	tiles, index := newTiles[T](t), takeTile(t, board, 0)
+	share, me, first := shareOf[T](), t.Local().X, index*pass.Step
+	n := min(len(src)-first, pass.Step)
+	loadTiles(t, tiles, src[first:][:n])
+
+	var before [maxRounds]T
+	var total T
+	for r := range roundsOf[T]() {
+		if r*tileOf[T]() < n {
+			var own T
+			for k := range share {
+				own += tiles[(r*groupSize+me)*share+k]
+			}
+			others, all := sumGroup(t, own)
+			before[r], total = total+others, total+all
+		}
+	}
+	start := sumBefore(t, board, index, total, patience)
+	for r := range roundsOf[T]() {
+		if acc := start + before[r]; r*tileOf[T]() < n {
+			for k := range share {
+				cell, result := &tiles[(r*groupSize+me)*share+k], acc
+				if acc += *cell; pass.Inclusive {
+					result = acc
+				}
+				*cell = result
+			}
+		}
+	}
+	t.Barrier()
+	for at := 0; at < n; at += tileOf[T]() {
+		storeTile(t, dst[first+at:], tiles[at:][:tileOf[T]()], share)
+	}
+}
+
+//gantry:kernel group=groupSize
+func scanTiles[T any, O Op[T]](t kernel.Thread, dst, src, carries []T, heads, marks []uint32, pass scanPass, op O) {
+	if sizeOf[T]() > maxTiled {
+		return
+	}
+	identity, combine := op.Identity(), func(a, b T) T { return op.Combine(a, b) }
+	tile, index := newTile[T](t, shareOf[T]()), t.Group().X
+	share, mine, first := shareOf[T](), t.Local().X*shareOf[T](), index*pass.Step
+	n := min(len(src)-first, pass.Step)
 	starts := headsFrom(heads, first+mine) & (1<<share - 1)
-	loadTile(t, tile, src[first:], share, identity)
+	loadTiles(t, tile, src[first:][:n])
 
 	var held [maxShare]T
 	acc := identity
 	for k := range share {
-		if held[k] = tile[mine+k]; starts&(1<<k) != 0 {
+		if held[k] = tile[mine+k]; int32(k) >= int32(n-mine) {
+			held[k] = identity
+		}
+		if starts&(1<<k) != 0 {
 			acc = identity
 		}
 		acc = combine(acc, held[k])
@@ -77,12 +119,16 @@ func scanTile[T any](t kernel.Thread, first int, dst, src []T, heads []uint32, i
 			return b
 		})
 	}
-	acc, ok := carry(all)
-	if !ok {
+	if pass.Totals {
+		if t.Local().X == 0 {
+			if dst[index] = all.total; all.head {
+				markHead(marks, index)
+			}
+		}
 		return
 	}
-	if before.head {
-		acc = identity
+	if acc = identity; len(carries) > 0 && index > 0 && !before.head {
+		acc = carries[index-1]
 	}
 	acc = combine(acc, before.total)
 	for k := range share {
@@ -90,41 +136,13 @@ func scanTile[T any](t kernel.Thread, first int, dst, src []T, heads []uint32, i
 			acc = identity
 		}
 		result := acc
-		if acc = combine(acc, held[k]); inclusive {
+		if acc = combine(acc, held[k]); pass.Inclusive {
 			result = acc
 		}
 		tile[mine+k] = result
 	}
 	t.Barrier()
-	storeTile(t, dst[first:], tile, share)
-}
-
-//gantry:kernel group=groupSize
-func scanChained[T Number](t kernel.Thread, dst, src []T, board []uint32, inclusive bool, patience int) {
-	index := takeTile(t, board, 0)
-	scanTile(t, index*tileOf[T](), dst, src, nil, inclusive, 0, plus[T], func(all stretch[T]) (T, bool) {
-		return sumBefore(t, board, index, all.total, patience), true
-	})
-}
-
-//gantry:kernel group=groupSize
-func scanTiles[T any, O Op[T]](t kernel.Thread, dst, src, carries []T, heads, marks []uint32, pass scanPass, op O) {
-	if sizeOf[T]() > maxTiled {
-		return
-	}
-	index, combine := t.Group().X, func(a, b T) T { return op.Combine(a, b) }
-	end := min((index+1)*pass.Step, len(src))
-	scanTile(t, index*pass.Step, dst[:min(end, len(dst))], src[:end], heads, pass.Inclusive, op.Identity(), combine, func(all stretch[T]) (T, bool) {
-		before := op.Identity()
-		if pass.Totals && t.Local().X == 0 {
-			if dst[index] = all.total; all.head {
-				markHead(marks, index)
-			}
-		} else if len(carries) > 0 && index > 0 {
-			before = carries[index-1]
-		}
-		return before, !pass.Totals
-	})
+	storeTile(t, dst[first:][:n], tile, share)
 }
 
 //gantry:kernel

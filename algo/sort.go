@@ -86,54 +86,51 @@ func (p pairs[K, V]) copyTo(c *call, dst pairs[K, V]) {
 
 func radixSort[K, V word](c *call, k kind, keys, values *raw, l layout, period int) {
 	src, o := pairs[K, V]{as[K](keys), as[V](values)}, orderOf[K](k, l.descending)
-	pass := radixPass{Width: l.width, Step: c.run}
-	if c.tiled {
-		pass.Step = sortTile
-	}
-	pass.Parts = pieces(l.width, pass.Step)
-	parts, starts, board := l.rows*pass.Parts, none[uint64](c), none[uint32](c)
-	g, count, scatter := c.overRuns(parts, min(l.width, c.run)), launchCountRuns[K], launchScatterRuns[K, V]
-	if c.tiled {
-		g, count, scatter = gantry.Over(parts*sortGroup), launchCountTiles[K], launchScatterTiles[K, V]
-	}
-
-	short, dst := l.width <= 32 || c.tiled && l.width <= 192, src
-	if short || !c.tiled || pass.Parts > 1 {
-		dst = src.twin(c)
-	}
-	switch {
-	case short || pass.Parts == 1:
-	case c.patience > 0 && l.rows == 1 && l.width <= maxChained:
-		pass.Patience, board, scatter = c.patience, zeros[uint32](c, digitPosts(k.size, parts)), launchScatterChained[K, V]
-	default:
-		starts = temporary[uint64](c, parts*radix)
-	}
 	if period > 0 {
 		must(launchCountUp(c.s, gantry.Over(src.keys.Len()), as[int](values), period))
 	}
-
 	switch {
-	case short:
-		src.copyTo(c, dst)
-		must(launchPlaceByRank(c.s, gantry.Over(src.keys.Len()), src.keys, dst.keys, src.values, dst.values, l.width, o))
-		return
-	case dst == src:
-		pass.End = k.size
-		must(scatter(c.s, g, src.keys, src.keys, src.values, src.values, starts, board, pass, o))
-		return
-	case pass.Patience > 0:
+	case l.width <= 32 || c.tiled && l.width <= 192:
+		before := src.twin(c)
+		src.copyTo(c, before)
+		must(launchPlaceByRank(c.s, gantry.Over(src.keys.Len()), src.keys, before.keys, src.values, before.values, l.width, o))
+	case c.tiled && l.width <= sortTile:
+		must(launchSortRows(c.s, overGroups(l.rows), src.keys, src.values, l.width, k.size, o))
+	default:
+		sortByDigits(c, src, l, o)
+	}
+}
+
+// sortByDigits moves all the pairs once for each digit.
+func sortByDigits[K, V word](c *call, src pairs[K, V], l layout, o order[K]) {
+	pass, chained := radixPass{Width: l.width, Step: c.run}, c.patience > 0 && l.rows == 1 && l.width <= maxChained
+	if chained {
+		pass.Step, pass.Patience = chainGroup*chainShareOf[K](), c.patience
+	} else if c.tiled {
+		pass.Step = sortTile
+	}
+	pass.Parts = pieces(l.width, pass.Step)
+	dst, parts, starts, board := src.twin(c), l.rows*pass.Parts, none[uint64](c), none[uint32](c)
+	g, count, scatter := c.overRuns(parts, min(l.width, c.run)), launchCountRuns[K], launchScatterRuns[K, V]
+	if c.tiled {
+		g, count, scatter = overGroups(parts), launchCountTiles[K], launchScatterTiles[K, V]
+	}
+	if chained {
+		g, scatter, board = gantry.Over(parts*chainGroup), launchScatterChained[K, V], zeros[uint32](c, digitPosts(sizeOf[K](), parts))
 		groups := min(pieces(l.width, countTrip), c.groups/4)
 		must(launchCountAll(c.s, overGroups(groups), board, src.keys, parts, o))
+	} else if pass.Parts > 1 {
+		starts = temporary[uint64](c, parts*radix)
 	}
-	for pass.Digit = range k.size {
-		if pass.End = pass.Digit + 1; starts.Len() > 0 {
+	for pass.Digit = range sizeOf[K]() {
+		if starts.Len() > 0 {
 			must(count(c.s, g, starts, src.keys, pass, o))
 			scanSum(c, starts, starts, false)
 		}
 		must(scatter(c.s, g, dst.keys, src.keys, dst.values, src.values, starts, board, pass, o))
 		src, dst = dst, src
 	}
-	if k.size%2 != 0 {
+	if sizeOf[K]()%2 != 0 {
 		src.copyTo(c, dst)
 	}
 }

@@ -8,11 +8,11 @@ const radix = 256
 
 // A radixPass is what one launch of the sort does. A tile or run learns where its keys
 // go from a chain, or from starts, which is ordered by row, digit and part. With
-// neither it is a whole row.
+// neither it is a run that is a whole row.
 type radixPass struct {
 	Width, Parts int // of a row
 	Step         int // keys in a part
-	Digit, End   int // the digits to sort by; several only for a tile that is a whole row
+	Digit        int
 	Patience     int // 0 without a chain
 }
 

@@ -67,7 +67,7 @@ func TestLongChainsSort(t *testing.T) {
 		t.Skip("many barriers are slow under the race detector")
 	}
 	eachChain(t, patient, func(r *rig) {
-		v := anyBits[uint8](r, 11*5120+7)
+		v := anyBits[uint8](r, 10*7680+7)
 		slices.Sort(v[5000:30_000])
 		keys := up(r, v)
 		r.ok(algo.Sort(r.s, keys))
@@ -90,9 +90,9 @@ func tops[K algo.Number](r *rig) {
 			r.ok(algo.ArgSort(r.s, got, src, opts...))
 			holds(r, "ArgSort, "+d.name, got, within)
 		}
-		ks := []int{[]int{0, 1, 10, 130}[r.IntN(4)]}
+		ks := []int{[]int{0, 1, 10, 20, 130}[r.IntN(5)]}
 		if n > 300_000 {
-			ks = []int{3, 130}
+			ks = []int{3, 20, 130}
 		}
 		for _, k := range ks {
 			var values []K

@@ -9,12 +9,24 @@ import (
 // A group that sorts is made of teams of 32 items. Each team has a consecutive part
 // of the tile, and takes 32 keys of that at a time.
 const (
-	sortGroup = groupSize
 	sortShare = 20
-	sortTile  = sortGroup * sortShare
+	sortTile  = groupSize * sortShare
 	team      = 32
-	teams     = sortGroup / team
 )
+
+// The tiles of a chain are larger, so that more keys with each digit are written together.
+// Two such groups fit on one unit of NVIDIA's, if an item has 80 registers.
+const (
+	chainGroup = 384
+	wideShare  = 12 // of keys with 8 bytes
+)
+
+func chainShareOf[K word]() int {
+	if sizeOf[K]() == 8 {
+		return wideShare
+	}
+	return sortShare
+}
 
 // In a chain, a tile posts its count of each digit, and later the place after its last
 // key with that digit. Before the first tile's posts come those of countAll.
@@ -67,28 +79,33 @@ func countAll[K word](t kernel.Thread, board []uint32, keys []K, tiles int, o or
 	}
 }
 
-//gantry:kernel group=sortGroup checks=off
+//gantry:kernel group=groupSize checks=off
 func countTiles[K word](t kernel.Thread, starts []uint64, keys []K, pass radixPass, o order[K]) {
 	me, counts := t.Local().X, kernel.Shared[[radix]uint32](t)
 	lo, hi, start := pass.part(t.Group().X)
 	var held [sortShare]K
-	loadShare(&held, keys[lo:hi], me, sortGroup, 0)
+	loadShare(t, &held, sortShare, keys[lo:hi], me, groupSize, 0)
 	for k := range held {
-		if int32(k*sortGroup) < int32(hi-lo-me) {
+		if int32(k*groupSize) < int32(hi-lo-me) {
 			kernel.AtomicAdd(&counts[o.digit(held[k], pass.Digit)], 1)
 		}
 	}
 	t.Barrier()
-	if me < radix {
-		starts[start+me*pass.Parts] = uint64(counts[me])
-	}
+	starts[start+me*pass.Parts] = uint64(counts[me])
 }
 
-// loadShare loads elements that are a stride apart, and pads them.
-func loadShare[E word](held *[sortShare]E, src []E, first, stride int, pad E) {
-	left := int32(min(len(src), sortTile) - first)
+// loadShare loads elements of a tile that are a stride apart, and pads them.
+func loadShare[E word](t kernel.Thread, held *[sortShare]E, share int, src []E, first, stride int, pad E) {
+	size := share * t.GroupSize().X
+	if len(src) >= size {
+		for k := range share {
+			held[k] = src[first+k*stride]
+		}
+		return
+	}
+	left := int32(len(src) - first)
 	src = src[min(first, len(src)):]
-	for k := range held {
+	for k := range share {
 		if held[k] = pad; int32(k*stride) < left {
 			held[k] = src[k*stride]
 		}
@@ -97,204 +114,290 @@ func loadShare[E word](held *[sortShare]E, src []E, first, stride int, pad E) {
 
 // digitStart follows the chain back from a tile's own post, and returns where its
 // keys with that digit go.
-func digitStart(board []uint32, at, first, patience int) (start uint32) {
-	for {
+func digitStart(board []uint32, own, first, patience int) (start uint32) {
+	for at := int32(own); ; { // a board has fewer than 2^31 words
 		var seen [window]uint32
 		for i := range seen {
-			seen[i] = kernel.AtomicLoad(&board[max(at-(i+1)*radix, first)])
+			seen[i] = kernel.AtomicLoad(&board[max(at-int32(i+1)*radix, int32(first))])
 		}
 		for i := range seen {
 			at -= radix
-			post := await(board, at, seen[i], patience)
-			if start += post & maxChained; post >= postedEnd || at <= first {
+			post := await(board, int(at), seen[i], patience)
+			if start += post & maxChained; post >= postedEnd || at <= int32(first) {
 				return start
 			}
 		}
 	}
 }
 
-// rankByVotes replaces each of an item's digits with the place of its key in the
-// sorted tile. next has the team's next place for each digit. The team is a sub-group.
-// It calls placed for each key as soon as it can, which frees that key's register.
-func rankByVotes(t kernel.Thread, places *[sortShare]uint32, next *[radix]uint32, placed func(k int)) {
+// A sorter is the shared memory of a group that sorts a tile by a digit.
+type sorter struct {
+	tile []uint32        // through which elements pass, 32 bits at a time
+	next [][radix]uint32 // each team's next place for each digit
+}
+
+func newSorter(t kernel.Thread) sorter {
+	return sorter{kernel.SharedUnzeroed[[sortTile]uint32](t)[:], kernel.SharedUnzeroed[[groupSize / team][radix]uint32](t)[:]}
+}
+
+// votes reports whether the teams are sub-groups.
+func (s sorter) votes(t kernel.Thread) bool { return t.SubGroups() == len(s.next) }
+
+// reset zeroes the places, and the marks of rankByMarks.
+func (s sorter) reset(t kernel.Thread) {
+	for k := range radix / team {
+		i := k*t.GroupSize().X + t.Local().X
+		if s.next[i/radix][i%radix] = 0; !s.votes(t) {
+			s.tile[i] = 0
+		}
+	}
+	t.Barrier()
+}
+
+// spread replaces the teams' counts of each digit with their first places. Item d gives
+// post the count of digit d, and gets that and the number of keys with lesser digits.
+func (s sorter) spread(t kernel.Thread, post func(count uint32)) (count, before uint32) {
+	me := t.Local().X
+	t.Barrier()
+	if me < radix {
+		for i := range s.next {
+			count += s.next[i][me]
+		}
+		post(count)
+	}
+	before, _ = sumGroup(t, count)
+	if at := before; me < radix {
+		for i := range s.next {
+			s.next[i][me], at = at, at+s.next[i][me]
+		}
+	}
+	t.Barrier()
+	return count, before
+}
+
+// maxRanked is the most keys of an item that rankByVotes takes at once.
+const maxRanked = 4
+
+// rankByVotes takes the team's next place for each of n digits of each item, and gives those to ranked.
+// The votes on all n come first, so that their waits overlap.
+func (s sorter) rankByVotes(t kernel.Thread, digits *[sortShare]uint32, first, n int, ranked func(k int, place uint32)) {
 	lane := t.Local().X % team
-	for k := range places {
-		digit := places[k]
+	var ranks [maxRanked]uint32
+	var lasts [maxRanked]int
+	for i := range n {
 		agree := func(bit uint32) uint32 {
-			votes := uint32(kernel.Ballot(t, digit&bit != 0))
-			if digit&bit == 0 {
+			votes := uint32(kernel.Ballot(t, digits[first+i]&bit != 0))
+			if digits[first+i]&bit == 0 {
 				votes = ^votes
 			}
 			return votes
 		}
 		peers := (agree(1) & agree(2) & agree(4)) & (agree(8) & agree(16) & agree(32)) & (agree(64) & agree(128))
-		rank, last := uint32(bits.OnesCount32(peers&(1<<lane-1))), bits.Len32(peers)-1
+		ranks[i], lasts[i] = uint32(bits.OnesCount32(peers&(1<<lane-1))), bits.Len32(peers)-1
+	}
+	for i := range n {
 		var place uint32
-		if lane == last {
-			place = kernel.AtomicAdd(&next[digit], rank+1)
+		if lane == lasts[i] {
+			place = kernel.AtomicAdd(&s.next[t.Local().X/team][digits[first+i]], ranks[i]+1)
 		}
-		places[k] = kernel.Shuffle(t, place, last&(team-1)) + rank
-		placed(k)
+		// No item gets past this to its next addition before that one is made.
+		ranked(first+i, kernel.Shuffle(t, place, lasts[i]&(team-1))+ranks[i])
 	}
 }
 
-// rankByMarks is rankByVotes for any device. marks is zero, before and afterwards.
-func rankByMarks(t kernel.Thread, places *[sortShare]uint32, next *[radix]uint32, marks []uint32, busy bool) {
-	lane := t.Local().X % team
-	for k := range places {
-		digit := places[k]
-		if busy {
-			kernel.AtomicXor(&marks[digit], 1<<lane)
-		}
-		t.Barrier()
-		peers := marks[digit]
-		places[k] = next[digit] + uint32(bits.OnesCount32(peers&(1<<lane-1)))
-		t.Barrier()
-		if peers>>lane == 1 {
-			next[digit] = places[k] + 1
-			kernel.AtomicXor(&marks[digit], peers)
-		}
+// rankByMarks is rankByVotes for one digit, on any device. Its marks are in the tile, and are zero before and afterwards.
+func (s sorter) rankByMarks(t kernel.Thread, digit uint32) uint32 {
+	lane, mine := t.Local().X%team, t.Local().X/team
+	marks, next := &s.tile[mine*radix+int(digit)], &s.next[mine][digit]
+	kernel.AtomicXor(marks, 1<<lane)
+	t.Barrier()
+	peers := *marks
+	place := *next + uint32(bits.OnesCount32(peers&(1<<lane-1)))
+	t.Barrier()
+	if peers>>lane == 1 {
+		*next = place + 1
+		kernel.AtomicXor(marks, peers)
 	}
+	return place
 }
 
-// Elements pass through the tile 32 bits at a time, from the lowest.
-
-func putHalf[E word](tile *[sortTile]uint32, held *[sortShare]E, places *[sortShare]uint32, shift int, busy bool) {
-	if busy {
-		for k := range held {
+// putHalf puts 32 bits of the first n of an item's elements in the tile. The low 16 bits of a place count.
+func putHalf[E word](tile []uint32, held *[sortShare]E, places *[sortShare]uint32, n, shift int) {
+	for k := range held {
+		if k < n {
 			tile[uint16(places[k])] = uint32(uint64(held[k]) >> shift)
 		}
 	}
 }
 
-// exchange follows the putHalf of the low halves. Afterwards neighbouring items hold
-// neighbouring elements of the sorted tile.
-func exchange[E word](t kernel.Thread, tile *[sortTile]uint32, held *[sortShare]E, places *[sortShare]uint32, busy bool) {
+// exchange follows the putHalf of the low halves. Afterwards an item holds elements of the sorted tile that are a stride apart.
+func exchange[E word](t kernel.Thread, tile []uint32, held *[sortShare]E, places *[sortShare]uint32, n, first, stride int) {
 	take := func(shift int) {
 		t.Barrier()
 		for k := range held {
-			held[k] = E(uint64(held[k])&^(0xffffffff<<shift) | uint64(tile[k*sortGroup+t.Local().X])<<shift)
+			if k < n {
+				held[k] = E(uint64(held[k])&^(0xffffffff<<shift) | uint64(tile[first+k*stride])<<shift)
+			}
 		}
 	}
 	if take(0); sizeOf[E]() == 8 {
 		t.Barrier()
-		putHalf(tile, held, places, 32, busy)
+		putHalf(tile, held, places, n, 32)
 		take(32)
 	}
 }
 
 // scatterTile sorts the keys of a tile by a digit in shared memory, and writes each
 // digit's keys to their place in the result. Item d gives post the count of digit d,
-// and later gets the place from start. With skips, the teams that have no keys are idle.
+// and later gets the place from start. Only the first n of the sorted tile are written.
 //
 // The last tile of a row is padded with the greatest digit, whose places lie past the end.
-func scatterTile[I uint32 | uint64, K, V word](t kernel.Thread, dstKeys, keys []K, dstValues, values []V, digit int, o order[K],
-	skips bool, post func(count uint32), start func(count, before uint32) I,
+func scatterTile[I uint32 | uint64, K, V word](t kernel.Thread, s sorter, share, n int, dstKeys, keys []K, dstValues, values []V, digit int, o order[K],
+	post func(count uint32), start func(count uint32) I,
 ) {
-	tile := kernel.SharedUnzeroed[[sortTile]uint32](t)
-	next := kernel.SharedUnzeroed[[teams][radix]uint32](t)
 	shifts := kernel.SharedUnzeroed[[radix]I](t) // from a place in the tile to one in the result
-	me, votes, n := t.Local().X, t.SubGroups() == teams, min(len(keys), sortTile)
-	mine, busy := me/team*team*sortShare+me%team, !skips || me/team*team*sortShare < n
+	me, group := t.Local().X, t.GroupSize().X
+	mine := me/team*team*share + me%team
 
 	var held [sortShare]K
 	var places [sortShare]uint32
-	loadShare(&held, keys, mine, team, o.padding(digit))
-	for k := range teams * radix / sortGroup {
-		if i := k*sortGroup + me; votes {
-			next[i/radix][i%radix] = 0
-		} else {
-			next[i/radix][i%radix], tile[i] = 0, 0
-		}
-	}
-	t.Barrier()
+	loadShare(t, &held, share, keys, mine, team, o.padding(digit))
+	s.reset(t)
 
 	// The counts come first, so that later tiles need not wait for the ranks.
 	o.choose(func(o order[K]) {
-		for k := range held {
+		for k := range share {
 			places[k] = o.digit(held[k], digit)
 		}
 	})
-	if busy {
-		for k := range places {
-			kernel.AtomicAdd(&next[me/team][places[k]], 1)
-		}
+	for k := range share {
+		kernel.AtomicAdd(&s.next[me/team][places[k]], 1)
 	}
-	t.Barrier()
-	var count uint32
-	if me < radix {
-		for i := range next {
-			count += next[i][me]
+	count, before := s.spread(t, post)
+	if s.votes(t) {
+		for k := range share {
+			s.rankByVotes(t, &places, k, 1, func(k int, place uint32) {
+				places[k], s.tile[place] = place, uint32(held[k]) // at once, which frees the key's register
+			})
 		}
-		post(count)
-	}
-	before, _ := scanGroup(t, count, 0, plus[uint32])
-	if at := before; me < radix {
-		for i := range next {
-			next[i][me], at = at, at+next[i][me]
+	} else {
+		for k := range share {
+			places[k] = s.rankByMarks(t, places[k])
 		}
-	}
-	t.Barrier()
-	if !votes {
-		rankByMarks(t, &places, &next[me/team], tile[me/team*radix:], busy)
 		t.Barrier()
-		putHalf(tile, &held, &places, 0, busy)
-	} else if !skips || t.SubGroup()*team*sortShare < n {
-		rankByVotes(t, &places, &next[me/team], func(k int) { tile[places[k]] = uint32(held[k]) })
+		putHalf(s.tile, &held, &places, share, 0)
 	}
 	if me < radix {
-		shifts[me] = start(count, before) - I(before)
+		shifts[me] = start(count) - I(before)
 	}
-	exchange(t, tile, &held, &places, busy)
+	exchange(t, s.tile, &held, &places, share, me, group)
 
 	// A place is checked, because it is wrong after a pass that has failed.
-	end := I(len(dstKeys))
+	write := func(k int, d uint32, to func(at I)) {
+		if at := shifts[d] + I(me) + I(k*group); at < I(len(dstKeys)) && k*group+me < n {
+			to(at)
+		}
+	}
 	o.choose(func(o order[K]) {
-		for k := range held {
+		for k := range share {
 			d := o.digit(held[k], digit)
-			if at := shifts[d] + I(me) + I(k*sortGroup); at < end && (!skips || k*sortGroup < n-me) {
-				dstKeys[at] = held[k]
-			}
+			write(k, d, func(at I) { dstKeys[at] = held[k] })
 			places[k] += d << 16
 		}
 	})
 	if len(dstValues) > 0 {
 		var moved [sortShare]V
-		loadShare(&moved, values, mine, team, 0)
+		loadShare(t, &moved, share, values, mine, team, 0)
 		t.Barrier()
-		putHalf(tile, &moved, &places, 0, busy)
-		exchange(t, tile, &moved, &places, busy)
-		for k := range moved {
-			if at := shifts[places[k]>>16] + I(me) + I(k*sortGroup); at < end && (!skips || k*sortGroup < n-me) {
-				dstValues[at] = moved[k]
-			}
+		putHalf(s.tile, &moved, &places, share, 0)
+		exchange(t, s.tile, &moved, &places, share, me, group)
+		for k := range share {
+			write(k, places[k]>>16, func(at I) { dstValues[at] = moved[k] })
 		}
 	}
 }
 
-//gantry:kernel group=sortGroup checks=off
+//gantry:kernel group=chainGroup registers=80 checks=off
 func scatterChained[K, V word](t kernel.Thread, dstKeys, keys []K, dstValues, values []V, _ []uint64, board []uint32, pass radixPass, o order[K]) {
+	s := sorter{kernel.SharedUnzeroed[[chainGroup * sortShare]uint32](t)[:], kernel.SharedUnzeroed[[chainGroup / team][radix]uint32](t)[:]}
 	index, first := takeTile(t, board, pass.Digit), digitPosts(pass.Digit, t.Groups().X)+t.Local().X
-	own, lo := first+(index+1)*radix, index*sortTile
-	scatterTile(t, dstKeys, keys[lo:], dstValues, values[min(lo, len(values)):], pass.Digit, o, false,
+	share := chainShareOf[K]()
+	own, lo := first+(index+1)*radix, index*share*chainGroup
+	scatterTile(t, s, share, share*chainGroup, dstKeys, keys[lo:], dstValues, values[min(lo, len(values)):], pass.Digit, o,
 		func(count uint32) { kernel.AtomicStore(&board[own], count|postedCount) },
-		func(count, _ uint32) uint32 {
+		func(count uint32) uint32 {
 			at := digitStart(board, own, first, pass.Patience)
 			kernel.AtomicStore(&board[own], (at+count)&maxChained|postedEnd)
 			return at
 		})
 }
 
-//gantry:kernel group=sortGroup checks=off
+//gantry:kernel group=groupSize checks=off
 func scatterTiles[K, V word](t kernel.Thread, dstKeys, keys []K, dstValues, values []V, starts []uint64, _ []uint32, pass radixPass, o order[K]) {
 	lo, hi, start := pass.part(t.Group().X)
-	for digit := pass.Digit; digit < pass.End; digit++ {
-		t.Barrier()
-		scatterTile(t, dstKeys, keys[lo:hi], dstValues, values[min(lo, len(values)):min(hi, len(values))], digit, o, true, func(uint32) {}, func(_, before uint32) uint64 {
-			if len(starts) > 0 {
-				return starts[start+t.Local().X*pass.Parts]
+	scatterTile(t, newSorter(t), sortShare, min(hi-lo, sortTile), dstKeys, keys[lo:hi], dstValues, values[min(lo, len(values)):min(hi, len(values))], pass.Digit, o,
+		func(uint32) {}, func(uint32) uint64 { return starts[start+t.Local().X*pass.Parts] })
+}
+
+// sortRows has each group sort a row that fits in a tile. The row stays in the
+// group from the first digit to the last, and all the teams have equal parts of it.
+//
+//gantry:kernel group=groupSize checks=off
+func sortRows[K, V word](t kernel.Thread, keys []K, values []V, width, digits int, o order[K]) {
+	s, me, lo := newSorter(t), t.Local().X, t.Group().X*width
+	share := min(pieces(width, maxRanked*groupSize)*maxRanked, sortShare)
+	mine := me/team*team*share + me%team
+	left := int32(min(width-mine, share*team))
+	each := func(f func(k int)) {
+		for k := range sortShare {
+			if int32(k*team) < left {
+				f(k)
 			}
-			return uint64(lo) + uint64(before)
+		}
+	}
+	var held [sortShare]K
+	var moved [sortShare]V
+	ownKeys, ownValues := keys[min(lo+mine, len(keys)):], values[min(lo+mine, len(values)):]
+	if each(func(k int) { held[k] = ownKeys[k*team] }); len(values) > 0 {
+		each(func(k int) { moved[k] = ownValues[k*team] })
+	}
+	for digit := range digits {
+		var places [sortShare]uint32
+		o.choose(func(o order[K]) {
+			for k := range places {
+				if places[k] = o.digit(held[k], digit); int32(k*team) >= left {
+					places[k] = radix - 1 // so what lies past the row stays there
+				}
+			}
 		})
+		s.reset(t)
+		ranked := func(k int, place uint32) { places[k] = places[k]<<16 | place }
+		if s.votes(t) {
+			for i := range sortShare / maxRanked {
+				if i*maxRanked < share {
+					s.rankByVotes(t, &places, i*maxRanked, maxRanked, ranked)
+				}
+			}
+		} else {
+			for k := range places {
+				if k < share {
+					ranked(k, s.rankByMarks(t, places[k]))
+				}
+			}
+		}
+		s.spread(t, func(uint32) {})
+		for k := range places {
+			places[k] += s.next[me/team][places[k]>>16%radix]
+		}
+		putHalf(s.tile, &held, &places, share, 0)
+		if exchange(t, s.tile, &held, &places, share, mine, team); len(values) > 0 {
+			t.Barrier()
+			putHalf(s.tile, &moved, &places, share, 0)
+			exchange(t, s.tile, &moved, &places, share, mine, team)
+		}
+		t.Barrier()
+	}
+	if each(func(k int) { ownKeys[k*team] = held[k] }); len(values) > 0 {
+		each(func(k int) { ownValues[k*team] = moved[k] })
 	}
 }

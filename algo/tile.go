@@ -45,14 +45,34 @@ func tileOf[T any]() int { return groupSize * shareOf[T]() }
 // runIndex returns the number of an item in a grid from overRuns.
 func runIndex(t kernel.Thread) int { return t.Global().X + t.Global().Y }
 
-// loadTile fills a tile from the start of src, and with pad where that has ended.
-func loadTile[T any](t kernel.Thread, tile, src []T, share int, pad T) {
-	if me := t.Local().X; len(src) >= len(tile) {
+// loadTile fills a tile from the start of src, which is not empty. Where src has ended, it
+// repeats the last element. The caller's barrier follows.
+func loadTile[T any](t kernel.Thread, tile, src []T, share int) {
+	me := t.Local().X
+	if len(src) >= len(tile) {
 		copyShare(me, tile, src, share)
+		return
+	}
+	var held [maxShare]T
+	last := uint32(len(src) - 1)
+	for k := range share {
+		held[k] = src[min(uint32(k*groupSize+me), last)]
+	}
+	for k := range share {
+		tile[k*groupSize+me] = held[k]
+	}
+}
+
+// loadTiles is loadTile for as many tiles as src reaches, and has the barrier.
+func loadTiles[T any](t kernel.Thread, tiles, src []T) {
+	size := tileOf[T]()
+	if len(tiles) > size && len(src) >= len(tiles) { // with no branch between the loads
+		for r := range len(tiles) / size {
+			copyShare(t.Local().X, tiles[r*size:], src[:len(tiles)][r*size:], shareOf[T]())
+		}
 	} else {
-		copyPart(me, tile, src)
-		for i := len(src) + me; i < len(tile); i += groupSize {
-			tile[i] = pad
+		for at := 0; at < min(len(src), len(tiles)); at += size {
+			loadTile(t, tiles[at:][:size], src[at:], shareOf[T]())
 		}
 	}
 	t.Barrier()
@@ -107,6 +127,24 @@ func scanGroup[A any](t kernel.Thread, v, identity A, combine func(a, b A) A) (b
 	}
 	t.Barrier()
 	return combine(cells[me/width*(width+1)+width], cells[me+me/width]), cells[rows*(width+1)]
+}
+
+// sumGroup is scanGroup for a sum of numbers, which sub-groups find sooner.
+func sumGroup[T Number](t kernel.Thread, v T) (before, all T) {
+	switch wide := sizeOf[T]() == 8; {
+	case isFloat[T]() && wide:
+		return sumGroupAs[float64](t, v)
+	case isFloat[T]():
+		return sumGroupAs[float32](t, v)
+	case wide:
+		return sumGroupAs[uint64](t, v)
+	}
+	return sumGroupAs[uint32](t, v)
+}
+
+func sumGroupAs[A kernel.Number, T Number](t kernel.Thread, v T) (T, T) {
+	before, all := kernel.GroupExclusiveScanAdd(t, A(v))
+	return T(before), T(all)
 }
 
 // scanCells is an exclusive scan of n cells that are a stride apart. It returns their total.

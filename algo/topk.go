@@ -42,15 +42,23 @@ const heat = 16
 
 // choose finds the first k of each row. Those all lie in the k heats whose winners come
 // first. So it chooses among the winners, and then sorts only the elements of their heats.
-// Without values, it gives the indices in rising order.
+// Without values, it gives the indices in rising order if a sort of their heats needs that.
 func choose[K word](c *call, values *gantry.Buffer[K], indices *gantry.Buffer[int], src *gantry.Buffer[K], rows int, o order[K]) {
 	k, width, heats := indices.Len()/rows, src.Len()/rows, none[int](c)
-	finalists := width
-	if few := c.tiled && width <= sortTile && rows <= c.groups/8; width > 2*k*heat && !few {
+	finalists, short := width, 2*heat
+	if c.tiled {
+		short = 24 * heat
+	}
+	counted := k*heat <= short // the finalists of heats are ranked by counting, in whatever order they come
+	if few := c.tiled && width <= sortTile && rows <= c.groups/8 && !counted; width > 2*k*heat && !few {
 		winners := temporary[K](c, rows*pieces(width, heat))
 		must(launchRunHeats(c.s, gantry.Over(winners.Len()), winners, src, width, o))
 		heats, finalists = temporary[int](c, rows*k), k*heat
 		choose(c, none[K](c), heats, winners, rows, order[K]{})
+	}
+	if finalists <= short && (counted || values.Len() > 0) {
+		must(launchTakeByRank(c.s, gantry.Over(rows*finalists), values, indices, src, heats, width, finalists, k, o))
+		return
 	}
 	keys, places := temporary[K](c, rows*finalists), temporary[uint64](c, rows*finalists)
 	must(launchEnterFinal(c.s, gantry.Over(keys.Len()), keys, places, src, heats, width, finalists, o))
@@ -83,6 +91,39 @@ func runHeats[K word](t kernel.Thread, winners, src []K, width int, o order[K]) 
 		}
 	}
 	winners[i] = best
+}
+
+// takeByRank has each element of the chosen heats, or of whole rows if there are none,
+// count those that come before it.
+//
+//gantry:kernel
+func takeByRank[K word](t kernel.Thread, values []K, indices []int, src []K, heats []int, width, finalists, k int, o order[K]) {
+	row, i := t.Global().X/finalists, t.Global().X%finalists
+	src = src[row*width:][:width]
+	start := func(h int) int {
+		if len(heats) > 0 {
+			h = heats[row*k+h]
+		}
+		return h * heat
+	}
+	place, rank := start(i/heat)+i%heat, 0
+	if place >= width {
+		return
+	}
+	mine := o.key(src[place])
+	for h := 0; h*heat < finalists && rank < k; h++ {
+		lo := start(h)
+		for j, v := range src[lo:min(lo+heat, width)] {
+			if key := o.key(v); key < mine || key == mine && lo+j < place {
+				rank++
+			}
+		}
+	}
+	if rank < k {
+		if indices[row*k+rank] = place; len(values) > 0 {
+			values[row*k+rank] = src[place]
+		}
+	}
 }
 
 // enterFinal lists the keys of the chosen heats, or of whole rows if there are none.
