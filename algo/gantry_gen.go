@@ -188,7 +188,7 @@ func launchFillNormal[T kernel.Float](s *gantry.Stream, g gantry.Grid, dst *gant
 	return s.Launch(gantry.Instance[func(T)](kernel_fillNormal, host_fillNormal[T]), g, dst, seed)
 }
 
-var kernel_filterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterTiles@bddba7d2")
+var kernel_filterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterTiles@1061083a")
 
 func host_filterTiles[T any, P Predicate[T]]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, ends []uint64, arg5 []uint32, pass siftPass, p P) {
@@ -203,7 +203,7 @@ func launchFilterTiles[T any, P Predicate[T]](s *gantry.Stream, g gantry.Grid, d
 	return s.Launch(gantry.Instance[func(T, P)](kernel_filterTiles, host_filterTiles[T, P]), g, dst, src, count, ends, arg5, pass, p)
 }
 
-var kernel_filterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterChained@71374c04")
+var kernel_filterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterChained@343de74f")
 
 func host_filterChained[T any, P Predicate[T]]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, arg4 []uint64, board []uint32, pass siftPass, p P) {
@@ -638,7 +638,7 @@ func launchMergeRuns[T any, C Comparison[T]](s *gantry.Stream, g gantry.Grid, ds
 	return s.Launch(gantry.Instance[func(T, C)](kernel_mergeRuns, host_mergeRuns[T, C]), g, dst, src, step, width, order)
 }
 
-var kernel_sortTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.sortTiles@fbab6406")
+var kernel_sortTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.sortTiles@bf858884")
 
 func host_sortTiles[T any, C Comparison[T]]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, order C) {
@@ -788,7 +788,7 @@ func launchReduceSegments[T any, O Op[T]](s *gantry.Stream, g gantry.Grid, dst *
 	return s.Launch(gantry.Instance[func(T, O)](kernel_reduceSegments, host_reduceSegments[T, O]), g, dst, src, pyramid, offsets, count, op)
 }
 
-var kernel_scanChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanChained@8e827270")
+var kernel_scanChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanChained@ee6df832")
 
 func host_scanChained[T Number]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, board []uint32, pass scanPass, patience int) {
@@ -803,7 +803,7 @@ func launchScanChained[T Number](s *gantry.Stream, g gantry.Grid, dst *gantry.Bu
 	return s.Launch(gantry.Instance[func(T)](kernel_scanChained, host_scanChained[T]), g, dst, src, board, pass, patience)
 }
 
-var kernel_scanTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanTiles@13b256c1")
+var kernel_scanTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa")
 
 func host_scanTiles[T any, O Op[T]]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, carries []T, heads []uint32, marks []uint32, pass scanPass, op O) {
@@ -923,7 +923,7 @@ func launchCountTiles[K word](s *gantry.Stream, g gantry.Grid, starts *gantry.Bu
 	return s.Launch(gantry.Instance[func(K)](kernel_countTiles, host_countTiles[K]), g, starts, keys, pass, o)
 }
 
-var kernel_scatterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad")
+var kernel_scatterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterChained@083bd6b5")
 
 func host_scatterChained[K word, V word]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{384, 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, arg5 []uint64, board []uint32, pass radixPass, o order[K]) {
@@ -938,7 +938,7 @@ func launchScatterChained[K word, V word](s *gantry.Stream, g gantry.Grid, dstKe
 	return s.Launch(gantry.Instance[func(K, V)](kernel_scatterChained, host_scatterChained[K, V]), g, dstKeys, keys, dstValues, values, arg5, board, pass, o)
 }
 
-var kernel_scatterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94")
+var kernel_scatterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterTiles@38e6650f")
 
 func host_scatterTiles[K word, V word]() devimage.GoKernel {
 	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, starts []uint64, arg6 []uint32, pass radixPass, o order[K]) {
@@ -1104,7 +1104,7 @@ func init() {
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "flaggedChained[uint64]", "github.com/gantry-go/gantry/algo.flaggedChained@dfc0b6be 55088f95 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "flaggedTiles[uint64]", "github.com/gantry-go/gantry/algo.flaggedTiles@96d41c5b a0538964 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "scanRuns[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "scanTiles[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "scanTiles[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa c0e7daaa github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "binEach[uint8]", "github.com/gantry-go/gantry/algo.binEach@ed860b67 6a17eebb github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "binTiles[uint8]", "github.com/gantry-go/gantry/algo.binTiles@90ae5cd0 df459919 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "binRuns[uint8]", "github.com/gantry-go/gantry/algo.binRuns@b722e6d9 1d05773a github.com/gantry-go/gantry", true)
@@ -1235,22 +1235,22 @@ func init() {
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "reduceTiles[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.reduceTiles@74fd587e 237cb8b8 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "reduceRuns[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.reduceRuns@e44e3eea f0851d85 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64, add[uint64])](kernelProgram, "reduceSegments[uint64,algo.add[uint64]]", "github.com/gantry-go/gantry/algo.reduceSegments@3c0a4864 85200804 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8)](kernelProgram, "scanChained[uint8]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8)](kernelProgram, "scanChained[uint8]", "github.com/gantry-go/gantry/algo.scanChained@ee6df832 3bc03cb7 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8, add[uint8])](kernelProgram, "scanRuns[uint8,algo.add[uint8]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8, add[uint8])](kernelProgram, "scanTiles[uint8,algo.add[uint8]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16)](kernelProgram, "scanChained[uint16]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, add[uint8])](kernelProgram, "scanTiles[uint8,algo.add[uint8]]", "github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa c0e7daaa github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16)](kernelProgram, "scanChained[uint16]", "github.com/gantry-go/gantry/algo.scanChained@ee6df832 3bc03cb7 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16, add[uint16])](kernelProgram, "scanRuns[uint16,algo.add[uint16]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16, add[uint16])](kernelProgram, "scanTiles[uint16,algo.add[uint16]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32)](kernelProgram, "scanChained[uint32]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, add[uint16])](kernelProgram, "scanTiles[uint16,algo.add[uint16]]", "github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa c0e7daaa github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32)](kernelProgram, "scanChained[uint32]", "github.com/gantry-go/gantry/algo.scanChained@ee6df832 3bc03cb7 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32, add[uint32])](kernelProgram, "scanRuns[uint32,algo.add[uint32]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, add[uint32])](kernelProgram, "scanTiles[uint32,algo.add[uint32]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64)](kernelProgram, "scanChained[uint64]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float32)](kernelProgram, "scanChained[float32]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, add[uint32])](kernelProgram, "scanTiles[uint32,algo.add[uint32]]", "github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa c0e7daaa github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64)](kernelProgram, "scanChained[uint64]", "github.com/gantry-go/gantry/algo.scanChained@ee6df832 3bc03cb7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32)](kernelProgram, "scanChained[float32]", "github.com/gantry-go/gantry/algo.scanChained@ee6df832 3bc03cb7 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float32, add[float32])](kernelProgram, "scanRuns[float32,algo.add[float32]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float32, add[float32])](kernelProgram, "scanTiles[float32,algo.add[float32]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float64)](kernelProgram, "scanChained[float64]", "github.com/gantry-go/gantry/algo.scanChained@8e827270 02341975 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32, add[float32])](kernelProgram, "scanTiles[float32,algo.add[float32]]", "github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa c0e7daaa github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float64)](kernelProgram, "scanChained[float64]", "github.com/gantry-go/gantry/algo.scanChained@ee6df832 3bc03cb7 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float64, add[float64])](kernelProgram, "scanRuns[float64,algo.add[float64]]", "github.com/gantry-go/gantry/algo.scanRuns@1ea5604f 51411d25 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float64, add[float64])](kernelProgram, "scanTiles[float64,algo.add[float64]]", "github.com/gantry-go/gantry/algo.scanTiles@13b256c1 378e5b39 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float64, add[float64])](kernelProgram, "scanTiles[float64,algo.add[float64]]", "github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa c0e7daaa github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "findBounds[uint8]", "github.com/gantry-go/gantry/algo.findBounds@24f746e7 cbd52ce3 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "findBounds[uint16]", "github.com/gantry-go/gantry/algo.findBounds@24f746e7 cbd52ce3 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "findBounds[uint32]", "github.com/gantry-go/gantry/algo.findBounds@24f746e7 cbd52ce3 github.com/gantry-go/gantry", true)
@@ -1260,53 +1260,53 @@ func init() {
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "countRuns[uint8]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterRuns[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "countTiles[uint8]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterTiles[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterChained[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterTiles[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint32)](kernelProgram, "scatterChained[uint8,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "countAll[uint8]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "placeByRank[uint16,uint32]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "sortRows[uint16,uint32]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "countRuns[uint16]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterRuns[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "countTiles[uint16]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterTiles[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterChained[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterTiles[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint32)](kernelProgram, "scatterChained[uint16,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16)](kernelProgram, "countAll[uint16]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "placeByRank[uint32,uint32]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "sortRows[uint32,uint32]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "countRuns[uint32]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterRuns[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "countTiles[uint32]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterTiles[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterChained[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterTiles[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint32)](kernelProgram, "scatterChained[uint32,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32)](kernelProgram, "countAll[uint32]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "placeByRank[uint64,uint32]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "sortRows[uint64,uint32]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "countRuns[uint64]", "github.com/gantry-go/gantry/algo.countRuns@d5a73976 e61cc5ad github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterRuns[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "countTiles[uint64]", "github.com/gantry-go/gantry/algo.countTiles@e78f1180 185f2707 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterTiles[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterChained[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterTiles[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint32)](kernelProgram, "scatterChained[uint64,uint32]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64)](kernelProgram, "countAll[uint64]", "github.com/gantry-go/gantry/algo.countAll@3a082d7d c99c32eb github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "placeByRank[uint8,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "sortRows[uint8,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterRuns[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterTiles[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterChained[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterTiles[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint8, uint64)](kernelProgram, "scatterChained[uint8,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "placeByRank[uint16,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "sortRows[uint16,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterRuns[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterTiles[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterChained[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterTiles[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint16, uint64)](kernelProgram, "scatterChained[uint16,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "placeByRank[uint32,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "sortRows[uint32,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterRuns[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterTiles[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterChained[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterTiles[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, uint64)](kernelProgram, "scatterChained[uint32,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "placeByRank[uint64,uint64]", "github.com/gantry-go/gantry/algo.placeByRank@aac77446 6efcb818 github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "sortRows[uint64,uint64]", "github.com/gantry-go/gantry/algo.sortRows@e374fbb7 65039574 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterRuns[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterRuns@4d880b42 63458403 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterTiles[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@fb21ca94 b096972f github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterChained[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@ce0ac5ad 8d0718d4 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterTiles[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterTiles@38e6650f 52e133d7 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint64, uint64)](kernelProgram, "scatterChained[uint64,uint64]", "github.com/gantry-go/gantry/algo.scatterChained@083bd6b5 a6820f86 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "runHeats[uint8]", "github.com/gantry-go/gantry/algo.runHeats@10178d7b 29b8fa1a github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "takeByRank[uint8]", "github.com/gantry-go/gantry/algo.takeByRank@35d640cb 61bfb9ff github.com/gantry-go/gantry", true)
 	gantry.RegisterInstance[func(uint8)](kernelProgram, "enterFinal[uint8]", "github.com/gantry-go/gantry/algo.enterFinal@cda1a27f f3d7033d github.com/gantry-go/gantry", true)

@@ -109,8 +109,8 @@ func sortTiles[T any, C Comparison[T]](t kernel.Thread, dst, src []T, order C) {
 	tile, stops := newTile[T](t, mergeShareOf[T]()), kernel.SharedUnzeroed[[groupSize]int32](t)
 	me, share, first := t.Local().X, mergeShareOf[T](), t.Group().X*len(tile)
 	n := int32(min(len(src)-first, len(tile)))
-	loadTile(t, tile, src[first:], share)
-	t.Barrier()
+	var pad T
+	loadTile(t, tile, src[first:], share, pad)
 
 	// Each item sorts its share by swapping neighbours, which is stable.
 	var held [maxMergeShare]T

@@ -110,7 +110,8 @@ func (f form) cut(rows, width, size int) (cut, gantry.Grid) {
 	if by.Tiled {
 		by.Step = width
 		if width > 4*trip { // or else a second launch costs more than it gains
-			by.Step = pieces(width, pieces(f.groups, rows)*trip) * trip
+			// That is 24 groups for a unit, which holds 4, 6 or 8 at once: none is left to run alone at the end.
+			by.Step = pieces(width, pieces(f.groups*3/4, rows)*trip) * trip
 		}
 	}
 	if by.Parts = max(pieces(width, by.Step), 1); by.Tiled {

@@ -95,15 +95,12 @@ func scanTiles[T any, O Op[T]](t kernel.Thread, dst, src, carries []T, heads, ma
 	share, mine, first := shareOf[T](), t.Local().X*shareOf[T](), index*pass.Step
 	n := min(len(src)-first, pass.Step)
 	starts := headsFrom(heads, first+mine) & (1<<share - 1)
-	loadTiles(t, tile, src[first:][:n])
+	loadTile(t, tile, src[first:][:n], share, identity)
 
 	var held [maxShare]T
 	acc := identity
 	for k := range share {
-		if held[k] = tile[mine+k]; int32(k) >= int32(n-mine) {
-			held[k] = identity
-		}
-		if starts&(1<<k) != 0 {
+		if held[k] = tile[mine+k]; starts&(1<<k) != 0 {
 			acc = identity
 		}
 		acc = combine(acc, held[k])

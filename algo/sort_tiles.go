@@ -18,7 +18,7 @@ const (
 // Two such groups fit on one unit of NVIDIA's, if an item has 80 registers.
 const (
 	chainGroup = 384
-	wideShare  = 12 // of keys with 8 bytes
+	wideShare  = 16 // of keys with 8 bytes
 )
 
 func chainShareOf[K word]() int {
@@ -275,8 +275,8 @@ func scatterTile[I uint32 | uint64, K, V word](t kernel.Thread, s sorter, share,
 	}
 	count, before := s.spread(t, post)
 	if s.votes(t) {
-		for k := range share {
-			s.rankByVotes(t, &places, k, 1, func(k int, place uint32) {
+		for k := range share / 2 {
+			s.rankByVotes(t, &places, 2*k, 2, func(k int, place uint32) {
 				places[k], s.tile[place] = place, uint32(held[k]) // at once, which frees the key's register
 			})
 		}

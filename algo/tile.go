@@ -45,37 +45,49 @@ func tileOf[T any]() int { return groupSize * shareOf[T]() }
 // runIndex returns the number of an item in a grid from overRuns.
 func runIndex(t kernel.Thread) int { return t.Global().X + t.Global().Y }
 
-// loadTile fills a tile from the start of src, which is not empty. Where src has ended, it
-// repeats the last element. The caller's barrier follows.
-func loadTile[T any](t kernel.Thread, tile, src []T, share int) {
-	me := t.Local().X
-	if len(src) >= len(tile) {
+// loadTile fills a tile from the start of src, and with pad where that has ended.
+func loadTile[T any](t kernel.Thread, tile, src []T, share int, pad T) {
+	if me := t.Local().X; len(src) >= len(tile) {
 		copyShare(me, tile, src, share)
-		return
+	} else {
+		copyPart(me, tile, src)
+		for i := len(src) + me; i < len(tile); i += groupSize {
+			tile[i] = pad
+		}
 	}
+	t.Barrier()
+}
+
+// loadTiles fills as many tiles as src reaches, and repeats its last element where it has
+// ended. It takes more registers than loadTile.
+func loadTiles[T any](t kernel.Thread, tiles, src []T) {
+	me, size, share := t.Local().X, tileOf[T](), shareOf[T]()
+	if len(tiles) > size && len(src) >= len(tiles) { // with no branch between the loads
+		for r := range len(tiles) / size {
+			copyShare(me, tiles[r*size:], src[:len(tiles)][r*size:], share)
+		}
+	} else {
+		for at := 0; at < min(len(src), len(tiles)); at += size {
+			if tile, from := tiles[at:][:size], src[at:]; len(from) >= size {
+				copyShare(me, tile, from, share)
+			} else {
+				copyClamped(me, tile, from, share)
+			}
+		}
+	}
+	t.Barrier()
+}
+
+// copyClamped is copyShare from less than a tile, whose last element stands for the others.
+func copyClamped[T any](me int, dst, src []T, share int) {
 	var held [maxShare]T
 	last := uint32(len(src) - 1)
 	for k := range share {
 		held[k] = src[min(uint32(k*groupSize+me), last)]
 	}
 	for k := range share {
-		tile[k*groupSize+me] = held[k]
+		dst[k*groupSize+me] = held[k]
 	}
-}
-
-// loadTiles is loadTile for as many tiles as src reaches, and has the barrier.
-func loadTiles[T any](t kernel.Thread, tiles, src []T) {
-	size := tileOf[T]()
-	if len(tiles) > size && len(src) >= len(tiles) { // with no branch between the loads
-		for r := range len(tiles) / size {
-			copyShare(t.Local().X, tiles[r*size:], src[:len(tiles)][r*size:], shareOf[T]())
-		}
-	} else {
-		for at := 0; at < min(len(src), len(tiles)); at += size {
-			loadTile(t, tiles[at:][:size], src[at:], shareOf[T]())
-		}
-	}
-	t.Barrier()
 }
 
 // storeTile copies a tile to dst, or as much of it as fits.
