@@ -65,7 +65,7 @@ func (p product[D, T]) plan(c *call, side int) (best plan) {
 	if _, plain := any(*new(T)).(float32); plain && c.roomy(96) {
 		speeds = [...]float64{0.88, 1, 0.93}
 	} else if c.roomy(96) {
-		speeds[0] = 0.45
+		speeds = [...]float64{0.45, 0.87, 1}
 	}
 	for i, s := range p.sides(c) {
 		m, n, k := tileShape[T](s)
@@ -78,7 +78,7 @@ func (p product[D, T]) plan(c *call, side int) (best plan) {
 			share := max(pieces(p.depth, shares*k), 1) * k
 			shares = max(pieces(p.depth, share), 1)
 			// The groups of a unit hide each other's waits, and their starts and ends.
-			cost := max(float64(pieces(tiles*shares, units)), float64(held+4)/5) * float64(m*n) * float64(share+6*k/held) / speeds[i]
+			cost := max(float64(pieces(tiles*shares, units)), float64(held+4)/5) * float64(m*n) * float64(share+4*k/held) / speeds[i]
 			if shares > 1 { // the parts go through memory, and take a launch; tensor cores do far more meanwhile
 				cost += (float64(shares*tiles*m*n/units) + 8192) * [...]float64{800, 50}[min(sizeOf[T]()/4, 1)]
 			}
