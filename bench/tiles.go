@@ -130,7 +130,9 @@ func (s *session) compareTiles(jobs []job, odd int, peers *worker, ballast *gant
 	means := [2]float64{1, 1}
 	for i, j := range jobs {
 		ours, theirs, err := s.raceTiles(j, peers, ballast)
-		if failures = errors.Join(failures, err); err != nil {
+		if failures = errors.Join(failures, err); err != nil && s.ctx.Err() != nil {
+			break
+		} else if err != nil {
 			continue
 		}
 		best, line := math.Inf(1), ""
