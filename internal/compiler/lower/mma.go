@@ -79,6 +79,7 @@ func (x *tiler) arrange() {
 	}
 	x.Warpgroups = x.Warpgroups && x.fragments && halves && x.k.Items() >= warpgroup
 	if !x.fragments {
+		x.paired = x.Tensor && !wholeRows
 		return
 	}
 	x.across, x.run = 4, 2

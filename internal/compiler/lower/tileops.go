@@ -124,8 +124,11 @@ func (x *tiler) held(s *tile) (height, width int) {
 // place returns where the item's ith sum is.
 func (x *tiler) place(s *tile, i *ir.Instr) (row, col *ir.Instr) {
 	_, width := x.held(s)
-	r, c, line := x.div(i, width), x.rem(i, width), x.div(x.item(), x.across)
-	col = x.plus(x.plus(x.rem(c, x.run), x.div(c, x.run), x.run*x.across), x.rem(x.item(), x.across), x.run)
+	r, c, line, turn := x.div(i, width), x.rem(i, width), x.div(x.item(), x.across), x.rem(x.item(), x.across)
+	if x.paired {
+		line, turn = x.plus(x.rem(x.item(), 2), x.div(line, 2), 2), x.rem(x.div(x.item(), 2), x.across)
+	}
+	col = x.plus(x.plus(x.rem(c, x.run), x.div(c, x.run), x.run*x.across), turn, x.run)
 	if !x.fragments {
 		return x.plus(line, r, x.k.Items()/x.across), col
 	}

@@ -104,6 +104,7 @@ type tiler struct {
 	shared      int
 	across, run int
 	fragments   bool                   // the layout is that of the matrix instructions
+	paired      bool                   // neighbours hold the same columns of two rows, so that a warp loads them in fewer steps
 	waits       map[*ir.Instr]int      // see findWaits
 	scratch     map[ir.Type]*ir.Memory // for reduceRows
 
