@@ -341,6 +341,9 @@ func launchGathered[Echo [0]byte | [1]byte](s *gantry.Stream, g gantry.Grid, out
 }
 
 func init() {
+	gantry.RegisterInstance[func(kernel.Float16, float32, broad)](testKernelProgram, "pipelined[kernel.Float16,float32,tiles.broad]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 a296e226 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.BFloat16, float32, crossed)](testKernelProgram, "pipelined[kernel.BFloat16,float32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.TFloat32, float32, crossed)](testKernelProgram, "pipelined[kernel.TFloat32,float32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.Float16, float32, plain)](testKernelProgram, "product[kernel.Float16,float32,tiles.plain]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a b34ac523 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.Float16, float32, tall)](testKernelProgram, "product[kernel.Float16,float32,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 0158a56b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.BFloat16, float32, transposed)](testKernelProgram, "product[kernel.BFloat16,float32,tiles.transposed]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 5f21d9ca github.com/gantry-go/gantry", false)
@@ -354,11 +357,8 @@ func init() {
 	gantry.RegisterInstance[func(kernel.BFloat16, wide)](testKernelProgram, "inOneWarpgroup[kernel.BFloat16,tiles.wide]", "github.com/gantry-go/gantry/internal/testing/tiles.inOneWarpgroup@0686d2c8 532c8282 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.Float16, deep)](testKernelProgram, "inOneWarpgroup[kernel.Float16,tiles.deep]", "github.com/gantry-go/gantry/internal/testing/tiles.inOneWarpgroup@0686d2c8 7e6a5a84 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.Float16, tall)](testKernelProgram, "inOneWarpgroup[kernel.Float16,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.inOneWarpgroup@0686d2c8 d3949792 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(kernel.Float16, float32, broad)](testKernelProgram, "pipelined[kernel.Float16,float32,tiles.broad]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 a296e226 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(kernel.BFloat16, float32, crossed)](testKernelProgram, "pipelined[kernel.BFloat16,float32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float32, float32, tall)](testKernelProgram, "pipelined[float32,float32,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 2db280d5 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(int8, int32, crossed)](testKernelProgram, "pipelined[int8,int32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(kernel.TFloat32, float32, crossed)](testKernelProgram, "pipelined[kernel.TFloat32,float32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func([0]byte)](testKernelProgram, "gathered[[0]byte]", "github.com/gantry-go/gantry/internal/testing/tiles.gathered@7cb9d21b 0b6b1d77 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func([1]byte)](testKernelProgram, "gathered[[1]byte]", "github.com/gantry-go/gantry/internal/testing/tiles.gathered@7cb9d21b 0b6b1d77 github.com/gantry-go/gantry", false)
 }
