@@ -18,6 +18,15 @@ const (
 // roomy reports whether a GPU's groups share that many KiB. Only those with over 96 load tiles ahead.
 func (c *call) roomy(kib int) bool { return c.tiled && c.s.Device().Info().LocalMemory > kib<<10 }
 
+// onTuring reports whether the tensor cores of NVIDIA's sm_75 multiply a T.
+func onTuring[T any](c *call) bool {
+	switch any(*new(T)).(type) {
+	case kernel.Float16, int8:
+		return c.s.Device().Info().Arch == "sm_75"
+	}
+	return false
+}
+
 func (p product[D, T]) inTiles(c *call) bool {
 	if c.wholeTiles { // which are a dozen times as quick as the loops, and cost as much however empty
 		return 12*min(p.c.Rows, smallSide)*min(p.c.Cols, smallSide)*min(p.depth, 32) >= smallSide*smallSide*32
@@ -66,6 +75,8 @@ func (p product[D, T]) plan(c *call, side int) (best plan) {
 		speeds = [...]float64{0.88, 1, 0.93}
 	} else if c.roomy(96) {
 		speeds = [...]float64{0.45, 0.87, 1}
+	} else if onTuring[T](c) { // its 64 KiB hold three small groups, or a large one whose loads nothing would hide
+		speeds = [...]float64{1, 0.9, 0.9}
 	}
 	for i, s := range p.sides(c) {
 		m, n, k := tileShape[T](s)
@@ -95,7 +106,7 @@ func multiplyInTiles[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S,
 	if plan.shares > 1 {
 		parts = temporary[S](c, plan.shares*p.count*p.c.Rows*p.c.Cols)
 	}
-	if c.roomy(96) && float64(p.c.Rows*p.c.Cols)*float64(p.depth) >= 1<<19 {
+	if (c.roomy(96) || onTuring[T](c)) && float64(p.c.Rows*p.c.Cols)*float64(p.depth) >= 1<<19 {
 		p.a, p.b = withAlignedRows(c, p.a, p.count), withAlignedRows(c, p.b, p.count)
 	}
 	launch := launchTiles[D, T, S, E, no, no]
@@ -123,8 +134,8 @@ func launchTiles[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D],
 	must(launch(c.s, gantry.Over(plan.tiles*items, plan.shares), p.c, p.a, p.b, parts, p.depth, plan.share, e))
 }
 
-// withAlignedRows returns a factor whose rows are multiples of 16 bytes apart, so that they can be
-// loaded ahead. That is a copy if need be, unless the copy would take much of the device's memory.
+// withAlignedRows returns a factor whose rows are multiples of 16 bytes apart, so that they load
+// in such pieces. That is a copy if need be, unless the copy would take much of the device's memory.
 func withAlignedRows[T kernel.Element](c *call, from batchArg[T], count int) batchArg[T] {
 	run := 16 / sizeOf[T]()
 	to := batchArg[T]{Rows: from.Rows, Cols: from.Cols, Stride: pieces(from.Cols, run) * run}

@@ -29,6 +29,7 @@ func TestDevicesAgreeWithPlainGo(t *testing.T) {
 		agrees(t, dev)
 	})
 	if !work.RaceEnabled {
+		t.Run("sm_75", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_75")) })
 		t.Run("sm_90", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_90")) })
 		t.Run("sm_90a", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_90a")) })
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 )
 
-// This file has the matrix instructions of NVIDIA's sm_80 and later.
+// This file has the matrix instructions of NVIDIA's sm_75 and later.
 
 // products has the instruction for each element that has one. A warp adds to 16 by 8 sums,
 // from 32 bytes of each row and column.
@@ -17,9 +17,14 @@ var products = map[ir.Element]string{
 	ir.TFloat32: "m16n8k8.row.col.f32.tf32.tf32.f32",
 }
 
+// multiplies reports whether the target's tensor cores take an element.
+func (x *tiler) multiplies(e ir.Element) bool {
+	return x.Tensor && products[e] != "" || x.Turing && (e == ir.Float16 || e == ir.Int8)
+}
+
 func (x *tiler) hasInstruction(a factor) bool {
 	_, depth := factorShape(a)
-	return x.Tensor && products[a.element] != "" && depth*a.size() >= 32
+	return x.multiplies(a.element) && depth*a.size() >= 32
 }
 
 // machine appends an OpMachine whose results, if it has any, are of type t.
@@ -36,12 +41,14 @@ func (x *tiler) results(machine *ir.Instr) (all []*ir.Instr) {
 	return all
 }
 
+func vector(mark string, n int) string { return "{" + strings.Repeat(mark+", ", n-1) + mark + "}" }
+
 // operands returns a vector of n marks, or a single one.
 func operands(mark string, n int) string {
 	if n == 1 {
 		return mark
 	}
-	return "{" + strings.Repeat(mark+", ", n-1) + mark + "}"
+	return vector(mark, n)
 }
 
 // vectorOf returns the end of an instruction that moves n words.
@@ -74,7 +81,7 @@ func (x *tiler) arrange() {
 	}
 	halves := false
 	for _, t := range x.tiles {
-		t.inRegisters = x.Tensor && x.fragments && t.size() == 2 && !used[t] && x.k.Items() <= 2*t.rows
+		t.inRegisters = x.multiplies(t.element) && x.fragments && t.size() == 2 && !used[t] && x.k.Items() <= 2*t.rows
 		halves, wholeRows = halves || t.size() == 2, wholeRows || t.cols == 1 || t.inRegisters
 	}
 	x.Warpgroups = x.Warpgroups && x.fragments && halves && x.k.Items() >= warpgroup
@@ -83,7 +90,7 @@ func (x *tiler) arrange() {
 		return
 	}
 	x.across, x.run = 4, 2
-	if !x.Tensor || x.Warpgroups || wholeRows {
+	if !x.Tensor && !x.Turing || x.Warpgroups || wholeRows {
 		return
 	}
 	// A warp loads least for a square of sums.
@@ -139,7 +146,6 @@ func (x *tiler) fragment(f factor, isRight bool, outer *ir.Instr, k int) (words 
 func (x *tiler) multiplyFragments(s *tile, a, b factor) {
 	height, width := x.held(s)
 	_, depth := factorShape(a)
-	text := "mma.sync.aligned." + products[a.element] + " {$, $, $, $}, {#, #, #, #}, {#, #}, {#, #, #, #}"
 	for k := 0; k < depth; k += 32 / a.size() {
 		left := make([][]*ir.Instr, height/2)
 		for r := range left {
@@ -154,15 +160,29 @@ func (x *tiler) multiplyFragments(s *tile, a, b factor) {
 			for n := range height {
 				r, half := n/2, n%2
 				first := 2*r*width + col/4 + 2*half
-				places := [...]int{first, first + 1, first + width, first + width + 1}
-				args := append(slices.Clone(left[r]), right[2*half], right[2*half+1])
-				for _, i := range places {
-					args = append(args, x.sum(s, i32(i)))
-				}
-				for i, v := range x.machine(text, nil, s.typ(), args...) {
-					x.setSum(s, i32(places[i]), v)
-				}
+				x.multiplyWords(s, a.element, left[r], right[2*half:][:2], []int{first, first + 1, first + width, first + width + 1})
 			}
+		}
+	}
+}
+
+// multiplyWords adds to 16 by 8 sums, of which the item has those at the places. Turing's instructions take the same
+// words, but half of the bytes at a time, and for int8 half of the rows too.
+func (x *tiler) multiplyWords(s *tile, e ir.Element, left, right []*ir.Instr, places []int) {
+	name, rows, words := products[e], 2, 2 // eights of rows, and words of the right factor
+	if x.Turing && e == ir.Int8 {
+		name, rows, words = "m8n8k16.row.col.s32.s8.s8.s32", 1, 1
+	} else if x.Turing {
+		name, words = "m16n8k8.row.col.f32.f16.f16.f32", 1
+	}
+	text := "mma.sync.aligned." + name + " " + vector("$", 2*rows) + ", " + vector("#", rows*words) + ", " + vector("#", words) + ", " + vector("#", 2*rows)
+	for at := 0; at < len(left); at += rows * words {
+		args, places := append(slices.Clone(left[at:][:rows*words]), right[at/2:][:words]...), places[at%2*2:][:2*rows]
+		for _, i := range places {
+			args = append(args, x.sum(s, i32(i)))
+		}
+		for i, v := range x.machine(text, nil, s.typ(), args...) {
+			x.setSum(s, i32(places[i]), v)
 		}
 	}
 }

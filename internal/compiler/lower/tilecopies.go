@@ -7,6 +7,7 @@ import (
 )
 
 // This file has the asynchronous copies of NVIDIA's sm_80 and later. Each moves 16 aligned bytes.
+// On sm_75 those bytes go through registers.
 
 // startLoads lowers some loads from buffers. One test serves them all where they are aligned, and no row ends within a copy.
 func (x *tiler) startLoads(loads ...*ir.Instr) {
@@ -19,12 +20,13 @@ func (x *tiler) startLoads(loads ...*ir.Instr) {
 		address, pitch := x.Op(ir.OpAdd, x.Add(&ir.Instr{Op: ir.OpAddress, Type: ir.I64, Mem: in.Args[1].Mem}), start), x.With(ir.OpMul, in.Args[6], int64(t.size()))
 		aligned := x.With(ir.OpEq, x.rem(x.Op(ir.OpOr, address, pitch), 16), 0) // in 32 bits, each trip would work out the address twice
 		whole = x.Op(ir.OpAnd, whole, x.Op(ir.OpAnd, aligned, x.With(ir.OpEq, x.rem(cols, 16/t.size()), 0)))
+		singly := func() { x.load(t, in.Args[1], start, in.Args[4], in.Args[5], in.Args[6]) }
+		if x.Turing {
+			quickly, slowly = append(quickly, func() { x.moveTile(t, address, pitch, rows, cols) }), append(slowly, singly)
+			continue
+		}
 		quickly = append(quickly, func() { x.copyTile(t, address, pitch, rows, cols, true) })
-		slowly = append(slowly, func() {
-			x.If(aligned, func() { x.copyTile(t, address, pitch, rows, cols, false) }, func() {
-				x.load(t, in.Args[1], start, in.Args[4], in.Args[5], in.Args[6])
-			})
-		})
+		slowly = append(slowly, func() { x.If(aligned, func() { x.copyTile(t, address, pitch, rows, cols, false) }, singly) })
 	}
 	all := func(steps []func()) func() {
 		return func() {
@@ -67,6 +69,32 @@ func (x *tiler) copyTile(t *tile, address, pitch, rows, cols *ir.Instr, whole bo
 		start(x.With(ir.OpAdd, x.offset(t, x.With(ir.OpAdd, row, int64(top%8)), col), int64(top&^7*x.rowBytes(t))), from, i32(top), col)
 		from = x.Op(ir.OpAdd, from, step)
 	}
+}
+
+// moveTile is copyTile through registers, where each copy is whole or all zeros. An item
+// starts several loads before it stores the first, so that it waits for them together.
+func (x *tiler) moveTile(t *tile, address, pitch, rows, cols *ir.Instr) {
+	run := 16 / t.size()
+	together := min(max(t.rows*t.cols/run/x.k.Items(), 1), 4)
+	var stores [][]*ir.Instr
+	x.share(t, run, together, func(row, col *ir.Instr) {
+		var words [4]*ir.Var
+		for i := range words {
+			words[i] = &ir.Var{Name: "word", Type: ir.I32}
+			x.Set(words[i], i32(0))
+		}
+		x.If(x.Op(ir.OpAnd, x.Op(ir.OpLtS, row, rows), x.Op(ir.OpLtS, col, cols)), func() {
+			for i, v := range x.machine("ld.global.v4.b32 {$, $, $, $}, [#]", nil, ir.I32, x.source(t, address, pitch, row, col)) {
+				x.Set(words[i], v)
+			}
+		}, nil)
+		stores = append(stores, []*ir.Instr{x.offset(t, row, col), x.Get(words[0]), x.Get(words[1]), x.Get(words[2]), x.Get(words[3])})
+		if len(stores) == together {
+			for _, args := range stores {
+				x.machine("st.shared.v4.b32 [@], {#, #, #, #}", t.mem, ir.Void, args...)
+			}
+		}
+	})
 }
 
 func (x *tiler) rowBytes(t *tile) int {

@@ -37,7 +37,7 @@ func (x *tiler) lower(in *ir.Instr) []*ir.Instr {
 			x.setSum(t, i32(i), ir.Zero(t.typ()))
 		}
 	case ir.TileLoad:
-		if x.Tensor && isBuffer(in.Args[1]) {
+		if (x.Tensor || x.Turing && x.fragments) && isBuffer(in.Args[1]) {
 			x.startLoads(in)
 		} else {
 			x.load(t, in.Args[1], x.startOf(in), in.Args[4], in.Args[5], in.Args[6])

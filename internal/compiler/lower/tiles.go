@@ -14,7 +14,8 @@ type TileOptions struct {
 	Unroll   bool // sums are to stay in registers, whatever that makes of the code's size
 	Shuffles bool // a sub-group has a multiple of 16 items
 	Extremes bool // as for Expand
-	Tensor   bool // it has the instructions of mma.go
+	Tensor   bool // it has the instructions of mma.go, and the copies of tilecopies.go
+	Turing   bool // it has only those of sm_75
 
 	Warpgroups bool // and of wgmma.go
 	Room       int  // the bytes that a group may share, where it has those

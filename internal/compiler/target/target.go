@@ -27,8 +27,9 @@ type Target struct {
 	// OpFMin and an OpFMax of F32s.
 	Approximates, Extremes bool
 
-	// Tensor says that Emit takes the OpMachines of NVIDIA's tensor cores, and Warpgroups those of sm_90a too.
-	Tensor, Warpgroups bool
+	// Tensor says that Emit takes the OpMachines of NVIDIA's sm_80, and Warpgroups those of sm_90a too.
+	// Turing says that it takes only those of sm_75.
+	Tensor, Warpgroups, Turing bool
 
 	// Matrices are the cooperative matrices whose OpMachines Emit takes.
 	Matrices goabi.Matrices

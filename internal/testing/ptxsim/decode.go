@@ -34,7 +34,8 @@ type operand struct {
 	typ
 	word             string
 	written, relaxed bool
-	length           int // of a vector, or 1
+	length           int  // of a vector, or 1
+	braced           bool // even if its length is 1
 }
 
 var patterns = sync.OnceValue(func() (all []*regexp.Regexp) {
@@ -77,7 +78,7 @@ func (m mnemonic) operand(word string) operand {
 	} else if word[0] == 'n' {
 		o.length, word = m.columns()/2, word[1:]
 	} else if isDigit(word[0]) {
-		o.length, word = int(word[0]-'0'), word[1:]
+		o.length, o.braced, word = int(word[0]-'0'), true, word[1:]
 	}
 	switch o.word = word; word {
 	case "T":
@@ -260,7 +261,7 @@ func (b *body) try(in *instr, d *decoded) (complaint failure) {
 			b.expect("]")
 		case o.word == "label":
 			b.jumps[len(b.code)] = b.parser.name()
-		case o.length > 1:
+		case o.length > 1 || o.braced:
 			for _, before := range "{" + strings.Repeat(",", o.length-1) {
 				b.expect(string(before))
 				in.operands = append(in.operands, b.value(o, false))

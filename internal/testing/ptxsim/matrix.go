@@ -1,6 +1,9 @@
 package ptxsim
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // A layout is how CUTLASS's traits of an instruction describe its fragments. It takes a
 // number apart into digits, lowest first, and sums each times its stride. That number is
@@ -15,21 +18,32 @@ func (l layout) at(lane, value int) (sum int) {
 	return sum
 }
 
-// These give places in column-major matrices: m+16k in A, n+8k in B, and m+16n in the sums. A and B
-// are by the bits of an element.
+// An mma is a shape of that instruction, whose sums have 8 columns. Its layouts give places in
+// column-major matrices: m+rows*k in a, n+8k in b, and m+rows*n in the sums.
+type mma struct {
+	rows, depth int
+	a, b, sums  layout
+}
+
 var (
-	fragmentsOfA = map[int]layout{
-		16: {[]int{4, 8, 2, 2, 2}, []int{32, 1, 16, 8, 128}},
-		32: {[]int{4, 8, 2, 2}, []int{16, 1, 8, 64}},
-		8:  {[]int{4, 8, 4, 2, 2}, []int{64, 1, 16, 8, 256}},
-	}
-	fragmentsOfB = map[int]layout{
-		16: {[]int{4, 8, 2, 2}, []int{16, 1, 8, 64}},
-		32: {[]int{4, 8, 2}, []int{8, 1, 32}},
-		8:  {[]int{4, 8, 4, 2}, []int{32, 1, 8, 128}},
-	}
 	fragmentsOfSums = layout{[]int{4, 8, 2, 2}, []int{32, 1, 16, 8}}
+	halvesOfA       = layout{[]int{4, 8, 2, 2, 2}, []int{32, 1, 16, 8, 128}}
+	eightByEight    = layout{[]int{4, 8, 2}, []int{16, 1, 8}}
+	eightBySixteen  = layout{[]int{4, 8, 4}, []int{32, 1, 8}}
 )
+
+// mmas are by the bits of an element.
+var mmas = map[int][]mma{
+	16: {
+		{16, 8, fragmentsOfSums, eightByEight, fragmentsOfSums},
+		{16, 16, halvesOfA, layout{[]int{4, 8, 2, 2}, []int{16, 1, 8, 64}}, fragmentsOfSums},
+	},
+	32: {{16, 8, layout{[]int{4, 8, 2, 2}, []int{16, 1, 8, 64}}, layout{[]int{4, 8, 2}, []int{8, 1, 32}}, fragmentsOfSums}},
+	8: {
+		{8, 16, eightBySixteen, eightBySixteen, eightByEight},
+		{16, 32, layout{[]int{4, 8, 4, 2, 2}, []int{64, 1, 16, 8, 256}}, layout{[]int{4, 8, 4, 2}, []int{32, 1, 8, 128}}, fragmentsOfSums},
+	},
+}
 
 // These give the first bit of each half that ldmatrix loads, among the 32 rows that the lanes address.
 var (
@@ -82,14 +96,17 @@ func (t typ) accumulated(sum uint64, products float64) uint64 {
 	return sum + uint64(int64(products))
 }
 
-// multiplyMatrices is d, a, b, c, of 4, 4, 2 and 4 registers.
+// multiplyMatrices is d, a, b, c. The lanes have equal parts of each.
 func multiplyMatrices(m mnemonic) meaning {
 	sum, element := m.types[0], m.types[1]
 	ignored := uint64(0)
 	if m.has("tf32") {
 		ignored = 1<<13 - 1
 	}
+	shapes := mmas[element.bits]
+	p := shapes[slices.IndexFunc(shapes, func(p mma) bool { return m.has(fmt.Sprintf("m%dn8k%d", p.rows, p.depth)) })]
 	inWord := 32 / element.bits
+	inD, inA, inB := p.rows*8/warpSize, p.rows*p.depth/warpSize/inWord, 8*p.depth/warpSize/inWord // registers
 	return aligned(func(members lanes, in *instr) {
 		gather := func(first, words int, l layout) (matrix [512]float64) {
 			for lane, t := range members {
@@ -99,15 +116,15 @@ func multiplyMatrices(m mnemonic) meaning {
 			}
 			return matrix
 		}
-		a, b := gather(4, 4, fragmentsOfA[element.bits]), gather(8, 2, fragmentsOfB[element.bits])
+		a, b := gather(inD, inA, p.a), gather(inD+inA, inB, p.b)
 		for lane, t := range members {
-			var d [4]uint64
+			d := make([]uint64, inD, 4)
 			for i := range d {
-				at, products := fragmentsOfSums.at(lane, i), 0.0
-				for k := range 8 * inWord {
-					products += a[at%16+16*k] * b[at/16+8*k]
+				at, total := p.sums.at(lane, i), 0.0
+				for k := range p.depth {
+					total += a[at%p.rows+p.rows*k] * b[at/p.rows+8*k]
 				}
-				d[i] = sum.accumulated(t.get(in, 10+i), products)
+				d[i] = sum.accumulated(t.get(in, inD+inA+inB+i), total)
 			}
 			for i, x := range d {
 				t.set(in, i, x)

@@ -422,6 +422,8 @@ func TestPtxasKeepsEachArchitecturesSumsInRegisters(t *testing.T) {
 	ptxas, file := testenv.Program(t, testenv.CUDATools, "ptxas"), filepath.Join(t.TempDir(), "k.ptx")
 	for _, c := range []struct{ arch, kernel, want string }{
 		{"sm_75", "overwrite", "fma.rn.f32"},
+		{"sm_75", "pipelined .Float16", "mma.sync.aligned.m16n8k8.row.col.f32.f16"},
+		{"sm_75", "product int8 transposed", "mma.sync.aligned.m8n8k16"},
 		{"sm_80", "product .Float16 tall", "cp.async.wait_group 2"},
 		{"sm_86", "product int8 transposed", "mma.sync.aligned.m16n8k32"},
 		{"sm_89", "gathered [0]", "cp.async.wait_group 2"},
