@@ -105,7 +105,7 @@ func (c *deviceContext) stack(base driver.Device) (err error) {
 		var convention *driver.Device
 		convention, c.goKernels = gokernel.Wrap(&base)
 		pooled := c.pool.Start(&c.Context, &c.info, c.rt.poolLimit, calltable.Inherit(convention, &base))
-		c.staging.Init(&c.Context, &c.pool)
+		c.staging.Init(&c.Context, &c.pool, &base)
 		c.Calls, err = c.rt.layers.WrapDevice(c.info, pooled, c.covered)
 	}
 	if err != nil {
@@ -129,6 +129,9 @@ func (c *deviceContext) covered(over, next *driver.Device) {
 	c.pool.Cover(over, next)
 	if over.Launch != nil {
 		c.goKernels = nil
+	}
+	if over.Write != nil || over.Read != nil {
+		c.staging.StageAll()
 	}
 }
 

@@ -98,6 +98,16 @@ type Device struct {
 	// InlineWrite is not a call. Up to this many bytes, a Write to memory
 	// from Alloc that is not pinned may be given any slice, and copies it at once.
 	InlineWrite int
+	// Reach and WhileIdle let the runtime copy in place, with no staging memory. Reach
+	// returns the memory of a view that is not empty, or nil if the host cannot write
+	// it or, for read, would read it more slowly than staging memory. WhileIdle calls f,
+	// which makes no call, if all the stream's work has ended, and reports whether it
+	// did. It waits for no work, and later work starts after f and sees what f wrote.
+	//
+	// They are optional, and come together. A layer cannot replace them, and the runtime
+	// does without them under a layer that has a Write or a Read.
+	Reach     func(v View, read bool) []byte `call:"optional,inherited"`
+	WhileIdle func(s Stream, f func()) bool  `call:"optional,inherited"`
 
 	// Load builds an image that fits the device's Target, and lists its
 	// kernels. It may keep the image, which never changes. It returns a

@@ -42,7 +42,7 @@ func InterceptInstance(next *Instance, h Hook) *Instance { return h.instance(nex
 
 // Intercept returns a table that passes each call of next through h. What is
 // nil in next stays nil, except Leaked, which is addressed to layers. Disown,
-// EndJob, GraphJob and Track are inherited, and reach no hook.
+// EndJob, GraphJob, Reach, WhileIdle and Track are inherited, and reach no hook.
 func Intercept(next *Device, h Hook) *Device {
 	d := h.device(next)
 	if end := d.EndCapture; end != nil {

@@ -56,7 +56,7 @@ func eachCall(t *testing.T, f func(t *testing.T, op driver.Op, through func(driv
 
 func tables[T any](t *testing.T, intercept func(*T, driver.Hook) *T, f func(*testing.T, driver.Op, func(driver.Hook) (bool, error))) {
 	for field := range reflect.TypeFor[T]().Fields() {
-		if field.Type.Kind() != reflect.Func || slices.Contains([]string{"Stop", "Disown", "Track", "EndJob", "GraphJob"}, field.Name) {
+		if field.Type.Kind() != reflect.Func || slices.Contains([]string{"Stop", "Disown", "Track", "EndJob", "GraphJob", "Reach", "WhileIdle"}, field.Name) {
 			continue
 		}
 		t.Run(field.Name, func(t *testing.T) {

@@ -20,7 +20,11 @@ func (d *device) alloc(size int, pinned bool) (driver.Memory, error) {
 	if err != nil {
 		return driver.Memory{}, err
 	}
-	return driver.Memory{Buffer: d.buffers.Add(b), Host: b.bytes(size)}, nil
+	m := driver.Memory{Buffer: d.buffers.Add(b)}
+	if pinned {
+		m.Host = b.bytes(size)
+	}
+	return m, nil
 }
 
 func (d *device) free(h driver.Buffer) error { return d.drop(d.buffers.Remove(h)) }
@@ -58,6 +62,14 @@ func (d *device) mapView(_ driver.Stream, v driver.View) ([]byte, error) {
 	return b.bytes(v.Offset + v.Size)[v.Offset:], nil
 }
 
+func (d *device) reach(v driver.View, read bool) []byte {
+	b := d.buffers.Get(v.Buffer)
+	if b == nil || b.block.host == nil || read && !b.block.cached && d.stagingIsCached {
+		return nil
+	}
+	return b.bytes(v.Offset + v.Size)[v.Offset:]
+}
+
 // fill copies the ends of a view, because Vulkan fills only whole words.
 func (d *device) fill(h driver.Stream, v driver.View, pattern []byte) error {
 	to := d.buffers.Get(v.Buffer)
@@ -88,6 +100,11 @@ func (d *device) write(h driver.Stream, dst driver.View, src []byte) error {
 	to := d.buffers.Get(dst.Buffer)
 	if to == nil {
 		return native.Stale("buffer")
+	}
+	if dst.Size <= inlineWrite && d.unified() {
+		if mem := d.reach(dst, false); mem != nil && d.whileIdle(h, func() { copy(mem, src) }) {
+			return nil
+		}
 	}
 	from, staged := d.host.find(src)
 	if !staged && dst.Size > inlineWrite {

@@ -25,6 +25,7 @@ type device struct {
 	family uint32
 
 	local, host, arguments heap
+	stagingIsCached        bool // known only if the device is unified
 	feeder                 feeder
 	lending                lending
 	mover                  func() (*kernel, error)
@@ -65,7 +66,7 @@ func (d *device) start(queues uint32) *driver.Device {
 	d.ownQueues = len(d.queues)
 	d.mover = sync.OnceValues(d.loadMover)
 	d.planHeaps()
-	return &driver.Device{
+	table := &driver.Device{
 		Close:      d.close,
 		Disown:     func() { d.owned = false },
 		FreeMemory: d.freeMemory,
@@ -112,6 +113,10 @@ func (d *device) start(queues uint32) *driver.Device {
 		Native:       d.nativeHandle,
 		Address:      func(h uintptr) (uint64, error) { return d.addressOf(vk.Buffer(h)), nil },
 	}
+	if d.unified() {
+		table.Reach, table.WhileIdle = d.reach, d.whileIdle
+	}
+	return table
 }
 
 func (d *device) close() error {

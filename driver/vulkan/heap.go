@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 	"sort"
@@ -37,6 +38,7 @@ type block struct {
 	address uint64
 	size    int
 	host    []byte // nil unless the host can reach it
+	cached  bool   // for the host
 	gaps    []span // in order, and apart
 }
 
@@ -81,6 +83,10 @@ func (d *device) planHeaps() {
 	d.arguments = heap{dev: d, block: 1 << 20, needs: visible, likes: onDevice}
 	if d.unified() { // pinned memory is then as quick for kernels as any
 		d.host.likes, d.host.shuns = cached|onDevice, 0
+		d.local.likes, d.local.shuns = cached|visible, 0
+		d.stagingIsCached = slices.ContainsFunc(d.host.types(math.MaxUint32), func(i uint32) bool {
+			return d.memory.MemoryTypes[i].PropertyFlags&cached != 0
+		})
 	}
 }
 
@@ -95,11 +101,18 @@ func (h *heap) types(allowed uint32) (list []uint32) {
 	}
 	score := func(i uint32) int {
 		flags := memory.MemoryTypes[i].PropertyFlags
-		return int(flags&h.likes) - bits.OnesCount32(flags&h.shuns) // a cache counts for most
+		score := -bits.OnesCount32(flags & h.shuns)
+		if h.maps(flags) {
+			score += int(flags & h.likes) // a cache counts for most
+		}
+		return score
 	}
 	sort.SliceStable(list, func(i, j int) bool { return score(list[i]) > score(list[j]) })
 	return list
 }
+
+// maps reports whether the host gets to reach the heap's memory of such a type.
+func (h *heap) maps(flags uint32) bool { return flags&(h.needs|h.likes)&visible == visible }
 
 func (h *heap) take(size int) (*buffer, error) {
 	if most := h.dev.info.MaxAlloc; int64(size) > most {
@@ -222,14 +235,14 @@ func (h *heap) back(b *block) error {
 		b.memory = 0
 		return err
 	}
-	if err := d.vk.BindBufferMemory(d.native, b.native, b.memory, 0); err != nil || h.needs != visible {
+	if err := d.vk.BindBufferMemory(d.native, b.native, b.memory, 0); err != nil || !h.maps(chosen.PropertyFlags) {
 		return err
 	}
 	var start uintptr
 	if err := d.vk.MapMemory(d.native, b.memory, 0, uint64(b.size), 0, &start); err != nil {
 		return err
 	}
-	b.host = dl.Bytes(start, b.size)
+	b.host, b.cached = dl.Bytes(start, b.size), chosen.PropertyFlags&cached != 0
 	return nil
 }
 

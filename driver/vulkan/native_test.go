@@ -82,20 +82,29 @@ func TestTheLayerSeesAMissingBarrier(t *testing.T) {
 	must(t, errors.Join(g.stream.Lend(func(n gantry.Native) error { return g.fill(n, b, 1, 2) }, b), g.stream.Sync(t.Context())))
 }
 
+// hold has another stream wait for a fence, which release signals.
+func (g guest) hold(s *gantry.Stream) (release func()) {
+	var native gantry.NativeDevice
+	must(g, g.stream.Lend(func(n gantry.Native) error { native = n.Device(); return nil }))
+	var fence vk.Fence
+	must(g, g.vk.CreateFence(vk.Device(native.Context), vk.FenceCreateInfo{}.Typed(), &fence))
+	e, err := s.Device().ImportEvent(uintptr(fence), gantry.Transfer())
+	must(g, errors.Join(err, s.After(e)))
+	g.Cleanup(func() { must(g, e.Close()) })
+	return func() {
+		must(g, g.stream.Lend(func(n gantry.Native) error { return g.vk.QueueSubmit(vk.Queue(n.Stream()), 0, nil, fence) }))
+	}
+}
+
 func TestAFenceHoldsAStreamAndNotItsQueue(t *testing.T) {
 	g := newGuest(t)
-	var native gantry.NativeDevice
-	must(t, g.stream.Lend(func(n gantry.Native) error { native = n.Device(); return nil }))
-	var fence vk.Fence
-	must(t, g.vk.CreateFence(vk.Device(native.Context), vk.FenceCreateInfo{}.Typed(), &fence))
-	dev := g.stream.Device()
-	e, err := dev.ImportEvent(uintptr(fence), gantry.Transfer())
-	must(t, err)
-	held := stream(t, dev)
+	held := stream(t, g.stream.Device())
 	b := upload(t, g.stream, []uint32{1})
-	must(t, errors.Join(g.stream.Sync(t.Context()), held.After(e), b.Fill(held, 2)))
+	must(t, g.stream.Sync(t.Context()))
+	release := g.hold(held)
+	must(t, b.Fill(held, 2))
 	holds(t, g.stream, b, []uint32{1})
-	must(t, g.stream.Lend(func(n gantry.Native) error { return g.vk.QueueSubmit(vk.Queue(n.Stream()), 0, nil, fence) }))
+	release()
 	holds(t, held, b, []uint32{2})
 }
 

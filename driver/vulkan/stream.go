@@ -121,6 +121,25 @@ func (d *device) drain(h driver.Stream) error {
 	return cmp.Or(s.Finish(), s.relay.Failure())
 }
 
+// whileIdle needs no barrier: each batch ends with one for the host, and a submit
+// shows the device what the host has written.
+func (d *device) whileIdle(h driver.Stream, f func()) bool {
+	s := d.streams.Get(h)
+	if s == nil || s.imported || s.relay.Failure() != nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.graph != nil || s.open.batch != nil || s.queue.borrower.Load() != 0 {
+		return false
+	}
+	idle, _ := point{s.line, s.line.issued.Load()}.ended() // the device keeps its failure
+	if idle {
+		f()
+	}
+	return idle
+}
+
 // record has add record one command.
 func (d *device) record(h driver.Stream, add func(*batch) error) error {
 	s := d.streams.Get(h)

@@ -97,7 +97,7 @@ func (c *Call) Last() timeline.Point { return timeline.Point{Line: &c.queue.line
 // Fork returns n calls through which other goroutines can queue work on what c
 // holds. They do not End: c must Join them.
 func (c *Call) Fork(n int) ([]Call, error) {
-	if err := c.order(); err != nil {
+	if err := c.Order(); err != nil {
 		return nil, err
 	}
 	parts := make([]Call, n)

@@ -51,7 +51,7 @@ func (c *Call) perform(cmd *Command) error {
 	if r := c.queue.recording; r != nil {
 		return r.add(c, cmd)
 	}
-	if err := c.order(); err != nil {
+	if err := c.Order(); err != nil {
 		return err
 	}
 	if cmd.Kind == Lend {
@@ -96,8 +96,8 @@ func (c *Call) submitAll(commands []Command) error {
 	return nil
 }
 
-// order makes the stream's later work follow the first contents of the call's buffers.
-func (c *Call) order() error {
+// Order makes the stream's later work follow the first contents of the call's buffers.
+func (c *Call) Order() error {
 	defer c.forgetUnready()
 	for _, m := range c.unready {
 		e, err := m.awaited(c)

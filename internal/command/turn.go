@@ -116,6 +116,14 @@ func (q *Queue) endTurn(t turn) {
 	q.turns.giveBack(t)
 }
 
+// InTurn runs f, which touches v from the host, in the turn of a command that would.
+func (c *Call) InTurn(v driver.View, f func()) {
+	c.yield()
+	c.queue.takeTurn(shared, &Command{Dst: v})
+	defer c.queue.endTurn(shared)
+	f()
+}
+
 // ReserveLocked takes the turn for a single command, if it is free, and so saves
 // Enqueue a lock. The call must then wait for nothing before it ends.
 func (c *Call) ReserveLocked() { c.reserved = c.queue.turns.try(shared) }

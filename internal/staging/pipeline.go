@@ -3,7 +3,6 @@ package staging
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
 
 	"github.com/gantry-go/gantry/internal/command"
@@ -63,7 +62,7 @@ func newPipeline(x transfer, class int) *pipeline {
 	size, c := len(x.host), &chunkClasses[class]
 	p := &pipeline{transfer: x, class: class, pieceSize: c.part, left: size}
 	p.changed.L = &p.mu
-	p.workers = max(1, min(size/max(c.part, leastPerWorker), mostWorkers, runtime.GOMAXPROCS(0)))
+	p.workers = workersFor(size, max(c.part, leastPerWorker))
 	for 2*p.pieceSize <= min(c.size, size/leastPieces, p.workers*c.part/leastAtOnce) {
 		p.pieceSize *= 2
 	}

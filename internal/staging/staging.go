@@ -1,7 +1,8 @@
 // Package staging moves slices to and from a device through chunks of staging
 // memory. A device copies those by itself and at full speed, and the program's
 // slices are touched only by the call that was given them, so that the call can
-// be cancelled.
+// be cancelled. Where the host can reach a buffer and the stream is idle, it copies
+// in place instead.
 package staging
 
 import (
@@ -50,13 +51,23 @@ type chunk struct {
 type Pool struct {
 	ctx    *lifetime.Context
 	memory *mempool.Pool
+	direct *driver.Device // has Reach and WhileIdle, or is nil
 
 	mu   sync.Mutex // guards idle
 	idle [len(chunkClasses)][]chunk
 }
 
-// Init ties the pool to a context, and to the allocator that can make room there.
-func (p *Pool) Init(c *lifetime.Context, memory *mempool.Pool) { p.ctx, p.memory = c, memory }
+// Init ties the pool to a context, to the allocator that can make room there, and
+// to the driver's own table.
+func (p *Pool) Init(c *lifetime.Context, memory *mempool.Pool, base *driver.Device) {
+	p.ctx, p.memory = c, memory
+	if base.Reach != nil && base.WhileIdle != nil {
+		p.direct = base
+	}
+}
+
+// StageAll gives up copying in place. It is called before the first transfer.
+func (p *Pool) StageAll() { p.direct = nil }
 
 func (p *Pool) get(class int) (chunk, error) {
 	p.mu.Lock()

@@ -28,6 +28,11 @@ type transfer struct {
 }
 
 func (x transfer) run(ctx context.Context, c *command.Call) error {
+	if x.slots.pool.direct != nil {
+		if err := x.inPlace(ctx, c); err != nil || len(x.host) == 0 {
+			return err
+		}
+	}
 	class := chunkClass(len(x.host))
 	if len(x.host) > chunkClasses[class].part {
 		return newPipeline(x, class).run(ctx, c)
