@@ -16,7 +16,10 @@ type Spy struct {
 }
 
 func (s *Spy) Start(env driver.Env) (started *driver.Instance, err error) {
-	s.in, started, err = start(env)
+	if s.in, started, err = start(env); err == nil {
+		raw := &s.Funcs().Raw
+		raw.GetFenceStatus.Alone = raw.QueueSubmit.Alone // tests submit a fence that the driver is asking about
+	}
 	return started, err
 }
 
