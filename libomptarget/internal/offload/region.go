@@ -3,6 +3,7 @@
 package offload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,7 +25,12 @@ type kernel struct {
 	*gantry.Kernel
 	kernelEnvironment
 	largestGroup int
+	params       int // with the hidden one, or 0 if the image does not say
 }
+
+// takes returns how many of a region's arguments the kernel gets. Under a metadirective,
+// clang's code for the host may pass more than its code for the device has parameters.
+func (k *kernel) takes(given int) int { return min(given, cmp.Or(k.params, given)) }
 
 type regionArguments struct {
 	ident    address
@@ -71,7 +77,7 @@ func (r *region) prepare(l *lane) (*kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.largestGroup = info.MaxGroupSize
+	k.largestGroup, k.params = info.MaxGroupSize, len(info.Params)
 	r.kernel.Store(k)
 	return k, nil
 }
@@ -127,6 +133,10 @@ func (l *lane) launch(k *kernel, args *kernelArguments, hasTeams bool) error {
 		if it := &l.items[i]; it.kind.has(mapParameter) {
 			l.args = append(l.args, uint64(it.value))
 		}
+	}
+	if n := k.takes(len(l.args)); n < len(l.args) {
+		l.p.warn("the host passes %d arguments to %s, which has %d parameters; the rest are left out", len(l.args)-1, k.Name(), n-1)
+		l.args = l.args[:n]
 	}
 	teams, threads, grid := [3]int{1, 1, 1}, [3]int{1, 1, 1}, gantry.Over(1).InGroups(1)
 	if l.family.isGPU() {
