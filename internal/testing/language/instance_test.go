@@ -11,6 +11,9 @@ import (
 )
 
 func TestTheHostCompilesInstances(t *testing.T) {
+	if testdev.OnlyVulkan() {
+		t.Skip("this run has no host device")
+	}
 	var log strings.Builder
 	rt := testdev.Runtime(t, gantry.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))))
 	dev, err := rt.Device("host")
