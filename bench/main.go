@@ -2,7 +2,7 @@
 // every device, and prints each ratio with its target.
 //
 // It needs a C compiler and the OpenCL headers (see CPATH), and nvcc for CUDA. The group
-// openmp needs Go, and a clang that offloads, whose libraries are in LD_LIBRARY_PATH.
+// openmp needs a clang that offloads, whose libraries are in LD_LIBRARY_PATH.
 package main
 
 import (

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/gantry-go/gantry/libomptarget"
 )
+
+var builtLibrary = flag.String("libomptarget", "", "a `folder` that gantry libomptarget wrote, for a machine without Go")
 
 // benchOpenMP runs one offloading program on Gantry's libomptarget and on LLVM's.
 func benchOpenMP(s *session) error {
@@ -23,7 +26,7 @@ func benchOpenMP(s *session) error {
 	}
 	ourLibrary := filepath.Join(s.dir, "libomptarget")
 	program, err := s.build("openmp-"+info.Driver, "clang", "-fopenmp", offload, "openmp.c")
-	if err = errors.Join(err, libomptarget.Build(s.ctx, ourLibrary, libomptarget.Options{Cache: true})); err != nil {
+	if err = errors.Join(err, libomptarget.Build(s.ctx, ourLibrary, libomptarget.Options{From: *builtLibrary, Cache: true})); err != nil {
 		return err
 	}
 	run := func(libraries string) (map[string]float64, error) {
