@@ -71,7 +71,7 @@ func (p *plain) body() string {
 	}
 	p.declare("i", intT, true)
 	if !p.oneIn(3) {
-		lines = append(lines, "i := "+index, pick(p.generator, "", "", "if i >= n {\nreturn\n}", "if x == 0 || x >= w-1 {\nreturn\n}", "if i > n/2 {\nreturn\n}"))
+		lines = append(lines, "i := "+index, "_ = i", pick(p.generator, "", "", "if i >= n {\nreturn\n}", "if x == 0 || x >= w-1 {\nreturn\n}", "if i > n/2 {\nreturn\n}"))
 		return strings.Join(append(lines, p.steps(2, "return")), "\n")
 	}
 	loop := pick(p.generator, "for i := id; i < n*%d-n/2; i += n {", "for i := id; i < n*%d-int(order[id]); i += n {")
