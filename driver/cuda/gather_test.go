@@ -174,6 +174,7 @@ func TestGathering(t *testing.T) {
 		m.sub("AFailureLosesNoLaunchUnreported", aFailureLosesNoLaunchUnreported)
 		m.sub("AFailureGoesToItsOwnDo", aFailureGoesToItsOwnDo)
 		m.sub("TheCacheIsBounded", theCacheIsBounded)
+		m.sub("DroppedGraphsAreCollected", droppedGraphsAreCollected)
 		m.refused(errOf(cuda.New().Start(env("GANTRY_GATHER=yes"))), nil, "GANTRY_GATHER", "0 or 1")
 	})
 }
@@ -474,5 +475,31 @@ func theCacheIsBounded(m *machine) {
 	}
 	if live := strings.Split(m.fake.Live(), ", "); !slices.Contains(live, "33 executable graph") {
 		m.Errorf("the fake holds %v, want 32 graphs for shapes and a general one", live)
+	}
+}
+
+// Nodes pass from each graph to the next, which must not keep all the earlier ones alive.
+func droppedGraphsAreCollected(m *machine) {
+	rt := m.gatheringRuntime(cuda.NewPatient(false), "1")
+	c := m.chain(must(rt.Device("cuda:0"))(m), nil)
+	heapAfter := func(programs int) int {
+		for range programs {
+			p := gantry.NewProgram(must(devimage.Parse(advancePTX))(m)...)
+			c.kernels = []*gantry.Kernel{p.Kernel("advance")}
+			for range 3 { // the third run gets graphs
+				c.loop(40)
+				c.check()
+			}
+			m.ok(rt.Unregister(p))
+			m.awaitNo("graph")
+		}
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	if before, after := heapAfter(5), heapAfter(100); after-before > 512<<10 {
+		m.Errorf("the heap grew by %d KiB", (after-before)>>10)
 	}
 }

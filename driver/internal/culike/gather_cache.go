@@ -187,6 +187,10 @@ func (c *graphCache) launch(stream Handle, g *cachedGraph, batch []*node) bool {
 func (c *graphCache) destroy(g *cachedGraph) (err error) {
 	d := c.device
 	d.cachedNodes.Add(-int64(len(g.places)))
+	// A first node that lives on keeps these places, which must not keep an older graph's in turn.
+	for i := range g.places {
+		g.places[i].set = nil
+	}
 	if g.exec != 0 {
 		err = d.destroy(&d.API.GraphExecDestroy, g.exec)
 	}
