@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/scanner"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -88,6 +89,27 @@ func TestALimitOnRegistersIsStoredAndReachesThePTX(t *testing.T) {
 		expect.OK(t, err)
 		if limit := fmt.Sprintf(".maxnreg %d\n", want[k.Name]); !strings.Contains(string(to.Emit([]*ir.Kernel{lowered}).Data), limit) {
 			t.Errorf("the PTX of %s lacks %q", k.Name, limit)
+		}
+	}
+}
+
+func TestProductsAreMadeInTheRegistersThatThereAre(t *testing.T) {
+	ptxas, file := testenv.Program(t, testenv.CUDATools, "ptxas"), filepath.Join(t.TempDir(), "k.ptx")
+	kernels, refusals, _ := compile(t, "crowded", "want")
+	want := map[string]string{"fewest": "mma.sync", "justEnough": "wgmma", "largeGroup": "mma.sync"}
+	if len(refusals) > 0 || len(kernels) != len(want) {
+		t.Fatal(refusals)
+	}
+	to := compiler.TargetFor(devimage.FormatPTX, devimage.Target{Arch: "sm_90a"})
+	for _, k := range kernels {
+		lowered, err := compiler.Lower(k.Kernel.Kernel, to, nil)
+		expect.OK(t, err)
+		code := to.Emit([]*ir.Kernel{lowered}).Data
+		if !strings.Contains(string(code), want[k.Name]) {
+			t.Errorf("the PTX of %s lacks %s", k.Name, want[k.Name])
+		} else {
+			expect.OK(t, os.WriteFile(file, code, 0o666))
+			testenv.Run(t, ptxas, "-arch=sm_90a", "-o", file+".cubin", file)
 		}
 	}
 }

@@ -64,6 +64,9 @@ func (x *tiler) pair(low, high *ir.Instr) *ir.Instr {
 	return x.machine("mov.b32 $, {#, #}", nil, ir.I32, x.Typed(ir.OpBitcast, ir.F16, low), x.Typed(ir.OpBitcast, ir.F16, high))[0]
 }
 
+// leastRegisters is what NVIDIA's compiler needs for a product, apart from the sums of wgmma.
+const leastRegisters = 32
+
 // arrange chooses the layout of the sums, and the tiles that stay in registers.
 func (x *tiler) arrange() {
 	used, wholeRows := map[*tile]bool{}, false
@@ -79,12 +82,19 @@ func (x *tiler) arrange() {
 			}
 		}
 	}
-	halves := false
+	halves, widest := false, 0
 	for _, t := range x.tiles {
 		t.inRegisters = x.multiplies(t.element) && x.fragments && t.size() == 2 && !used[t] && x.k.Items() <= 2*t.rows
 		halves, wholeRows = halves || t.size() == 2, wholeRows || t.cols == 1 || t.inRegisters
+		if t.isSums {
+			widest = max(widest, t.cols)
+		}
 	}
-	x.Warpgroups = x.Warpgroups && x.fragments && halves && x.k.Items() >= warpgroup
+	// One instruction's operands cannot go to slow memory, and those of wgmma are whole rows of sums.
+	if x.k.Registers > 0 {
+		x.k.Registers = max(x.k.Registers, leastRegisters)
+	}
+	x.Warpgroups = x.Warpgroups && x.fragments && halves && x.k.Items() >= warpgroup && widest/2+leastRegisters <= x.k.MostRegisters()
 	if !x.fragments {
 		x.paired = x.Tensor && !wholeRows
 		return

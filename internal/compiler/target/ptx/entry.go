@@ -102,8 +102,8 @@ func (e *entry) signature(k *ir.Kernel) string {
 	if g := k.Group; g != [3]int{} {
 		fmt.Fprintf(&s, ".reqntid %d, %d, %d\n", g[0], g[1], g[2])
 	}
-	if k.Registers > 0 { // a group has 65,536 at most, for whole fours of warps
-		fmt.Fprintf(&s, ".maxnreg %d\n", min(k.Registers, 512/max((k.Items()+127)/128, 1)&^7))
+	if k.Registers > 0 {
+		fmt.Fprintf(&s, ".maxnreg %d\n", k.MostRegisters())
 	}
 	return s.String()
 }
