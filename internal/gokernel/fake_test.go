@@ -20,6 +20,7 @@ type fake struct {
 	rejects    string // an option that does not build
 	failing    string // a call that fails
 	discard    bool   // launches do nothing
+	during     func(call string)
 
 	calls    map[string]int
 	memory   []byte // a buffer's handle is its address here
@@ -37,6 +38,9 @@ type fake struct {
 var errInjected = errors.New("injected")
 
 func (f *fake) call(name string) error {
+	if f.during != nil {
+		f.during(name)
+	}
 	f.calls[name]++
 	if f.failing == name {
 		return errInjected

@@ -146,8 +146,28 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestConcurrentFirstLaunchesShareOneCell(t *testing.T) {
+// No lock is held across the driver, so a second launch may overtake the first while that allocates.
+func TestFirstLaunchesThatRaceShareOneCell(t *testing.T) {
 	r, l := quietLaunch(t, nil, nil)
+	launch := func() driver.Buffer {
+		r.must(r.dev.Launch(1, l))
+		return r.launched.Args[len(r.launched.Args)-2].View.Buffer
+	}
+	var second driver.Buffer
+	r.discard, r.during = false, func(call string) {
+		if call == "Alloc" {
+			r.during = nil
+			second = launch()
+		}
+	}
+	if first := launch(); first != second || r.calls["Alloc"] != 2 {
+		t.Errorf("they report to %d and %d, of %d cells", first, second, r.calls["Alloc"])
+	}
+}
+
+func TestConcurrentLaunchesKeepTheirStreamsCell(t *testing.T) {
+	r, l := quietLaunch(t, nil, nil)
+	r.must(r.dev.Launch(1, l))
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
