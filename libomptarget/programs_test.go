@@ -174,8 +174,11 @@ __attribute__((constructor)) static void load_another(void) {
 func (r *rig) codeObjects(t *testing.T) {
 	bitcode := filepath.Dir(testenv.File(t, testenv.OpenMP, "/usr/lib/*/amdgcn/bitcode/ockl.bc"))
 	amd := r.build(t, "amd", "process.c", "-O1", "--offload-arch=gfx90a", "--rocm-device-lib-path="+bitcode)
-	wantMatches(t, r.run(t, succeeds, "GANTRY_HIP_LIBRARY="+fakehip.New(t, 6).Path, "LIBOMPTARGET_INFO=16", "GANTRY_LAYERS=count", amd, "where"),
+	library := "GANTRY_HIP_LIBRARY=" + fakehip.New(t, 6).Path
+	wantMatches(t, r.run(t, succeeds, library, "LIBOMPTARGET_INFO=16", "GANTRY_LAYERS=count", amd, "where"),
 		`started device 0 \(hip:0\)`, `launching \S+on_device\S+ with 1 teams`, `amdgcn.device.init +1 `, `amdgcn.device.fini +1 `)
+	wantMatches(t, r.run(t, aborts, library, amd, "bad_variants"), `in bad_variants: .* passes 2 variables .* takes 1; .* before the metadirective`)
+	wantMatches(t, r.run(t, succeeds, library, amd, "variants_that_agree"), "ok variants_that_agree")
 }
 
 func TestBuildSaysWhatItLacks(t *testing.T) {

@@ -104,5 +104,25 @@ static void finds_the_drivers_library(void) {
 	on_device();
 }
 
+// Only the host's variant names threads, so the device's code lacks the first of the host's arguments.
+static void bad_variants(void) {
+	int threads = 2, a[4];
+#pragma omp target map(threads, a)
+	{
+#pragma omp metadirective when(device = {kind(nohost)} : nothing) default(parallel for num_threads(threads))
+		for (int i = 0; i < 4; i++) a[i] = i;
+	}
+}
+
+static void variants_that_agree(void) {
+	int threads = 2, a[4];
+#pragma omp target map(threads, a)
+	{
+		(void)threads;
+#pragma omp metadirective when(device = {kind(nohost)} : nothing) default(parallel for num_threads(threads))
+		for (int i = 0; i < 4; i++) a[i] = i;
+	}
+}
+
 MAIN(CASE(reloads), CASE(races), CASE(forks), CASE(exits_while_busy), CASE(where), CASE(sets_variables), CASE(has_a_child),
-     CASE(main_ends_first), CASE(finds_the_drivers_library))
+     CASE(main_ends_first), CASE(finds_the_drivers_library), CASE(bad_variants), CASE(variants_that_agree))

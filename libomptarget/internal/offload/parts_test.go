@@ -82,11 +82,3 @@ func TestGeometryKeepsToClausesAndLimits(t *testing.T) {
 		}
 	}
 }
-
-func TestAKernelGetsNoMoreArgumentsThanItHasParameters(t *testing.T) {
-	for _, c := range []struct{ params, given, want int }{{4, 5, 4}, {4, 4, 4}, {4, 3, 3}, {0, 5, 5}} {
-		if got := (&kernel{params: c.params}).takes(c.given); got != c.want {
-			t.Errorf("%+v: it takes %d", c, got)
-		}
-	}
-}

@@ -3,7 +3,6 @@
 package offload
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,10 +26,6 @@ type kernel struct {
 	largestGroup int
 	params       int // with the hidden one, or 0 if the image does not say
 }
-
-// takes returns how many of a region's arguments the kernel gets. Under a metadirective,
-// clang's code for the host may pass more than its code for the device has parameters.
-func (k *kernel) takes(given int) int { return min(given, cmp.Or(k.params, given)) }
 
 type regionArguments struct {
 	ident    address
@@ -134,9 +129,9 @@ func (l *lane) launch(k *kernel, args *kernelArguments, hasTeams bool) error {
 			l.args = append(l.args, uint64(it.value))
 		}
 	}
-	if n := k.takes(len(l.args)); n < len(l.args) {
-		l.p.warn("the host passes %d arguments to %s, which has %d parameters; the rest are left out", len(l.args)-1, k.Name(), n-1)
-		l.args = l.args[:n]
+	if k.params != 0 && k.params != len(l.args) { // nothing tells which are the odd ones, and they are often the first
+		return fmt.Errorf("clang's code for the host passes %d variables to this region, and its code for the device takes %d; "+
+			"if only some variants of a metadirective in it name a variable x, write (void)x; before the metadirective", len(l.args)-1, k.params-1)
 	}
 	teams, threads, grid := [3]int{1, 1, 1}, [3]int{1, 1, 1}, gantry.Over(1).InGroups(1)
 	if l.family.isGPU() {
