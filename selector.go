@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/driver"
-	"github.com/gantry-go/gantry/internal/goabi"
 )
 
 // Devices starts every driver and lists the devices, best first: discrete GPUs,
@@ -95,8 +94,7 @@ func listedBefore(a, b candidate) int {
 
 // fasterForGo is the order of the selector "best".
 func fasterForGo(a, b candidate) int {
-	refuses := func(c candidate) bool { return goabi.Traits(c.info().Traits)&goabi.Miscompiles != 0 }
-	return cmp.Or(lastIf(refuses(a), refuses(b)), a.grade()-b.grade(), lastIf(a.slot.name != "host", b.slot.name != "host"), listedBefore(a, b))
+	return cmp.Or(a.grade()-b.grade(), lastIf(a.slot.name != "host", b.slot.name != "host"), listedBefore(a, b))
 }
 
 // lastIf orders false before true.

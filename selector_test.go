@@ -8,7 +8,6 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/host"
-	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/testing/fakedriver"
 )
 
@@ -76,8 +75,8 @@ func (r *reserve) Start(env driver.Env) (*driver.Instance, error) {
 
 func TestBestIsTheFastestForGoAndTheEmptySelectorIgnoresDriversOnRequest(t *testing.T) {
 	gpu, cpu := fakedriver.Info("GPU", driver.GPU), fakedriver.Info("CPU", driver.CPU)
-	integrated, obsolete, refusing := gpu, gpu, gpu
-	integrated.Integrated, obsolete.Obsolete, refusing.Traits = true, true, uint32(goabi.Miscompiles)
+	integrated, obsolete := gpu, gpu
+	integrated.Integrated, obsolete.Obsolete = true, true
 	for _, c := range []struct {
 		usual, extra driver.DeviceInfo
 		empty, best  string
@@ -88,7 +87,6 @@ func TestBestIsTheFastestForGoAndTheEmptySelectorIgnoresDriversOnRequest(t *test
 		{integrated, gpu, "usual:0", "extra:0", 1},
 		{cpu, integrated, "usual:0", "extra:0", 1},
 		{cpu, cpu, "usual:0", "host", 1},
-		{cpu, refusing, "usual:0", "host", 1},
 		{obsolete, obsolete, "host", "host", 1},
 	} {
 		extra := &reserve{Driver: fakedriver.New(t, fakedriver.Config{Name: "extra", Devices: []driver.DeviceInfo{c.extra}})}

@@ -18,7 +18,6 @@ import (
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
-	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/handle"
 )
 
@@ -84,11 +83,7 @@ func start(env driver.Env) (*instance, *driver.Instance, error) {
 	}
 
 	started := &driver.Instance{Rank: rank, Libraries: []driver.Library{found}, Open: in.open, Import: in.importDevice, Stop: in.stop}
-	trust, _ := env.Lookup("GANTRY_VULKAN_TRUST")
 	for _, g := range in.gpus {
-		if trust == "1" {
-			g.info.Traits &^= uint32(goabi.Miscompiles)
-		}
 		started.Devices = append(started.Devices, g.info)
 	}
 	for _, why := range skipped {

@@ -198,7 +198,7 @@ func (g *gpu) target() devimage.Target {
 		traits |= g.matrices().Traits()
 	}
 	if p.DriverID == vk.DriverIDNvidiaProprietary { // only a test on the hardware can tell
-		traits |= goabi.FusesFMA | goabi.IsNVIDIA | goabi.Miscompiles
+		traits |= goabi.FusesFMA | goabi.IsNVIDIA
 	}
 	if g.isLavapipe() {
 		traits |= goabi.IsLavapipe

@@ -41,9 +41,6 @@ const (
 
 	// Warpgroups is for a CUDA device. It asks for wgmma, if the device has that.
 	Warpgroups
-
-	// Miscompiles says that the driver is known to get some kernels wrong, so none is lowered for it.
-	Miscompiles
 )
 
 // Has reports whether t has a trait that ends in 32, or its twin if size is 8.

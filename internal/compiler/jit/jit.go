@@ -6,7 +6,6 @@ package jit
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -89,10 +88,6 @@ type Duties struct {
 // Lower returns one kernel of an image of FormatIR. The kernel may still need what
 // the device lacks.
 func (c *Compiler) Lower(img *devimage.Image, v Variant, device devimage.Target) (code devimage.Image, duties Duties, err error) {
-	if goabi.Traits(device.Traits)&goabi.Miscompiles != 0 {
-		return code, duties, fmt.Errorf("%w: this Vulkan driver gives wrong results for some Go kernels; "+
-			"use the GPU through cuda, or take the risk with GANTRY_VULKAN_TRUST=1", errors.ErrUnsupported)
-	}
 	k, content, err := c.open(img, v.Kernel)
 	if err != nil {
 		return code, duties, err

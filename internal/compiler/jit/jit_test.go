@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
-	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/testing/expect"
 	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
@@ -69,13 +67,6 @@ func TestEachVariantHasAnEntryOfItsOwnInTheCache(t *testing.T) {
 	if lowerAll(other); len(entries()) != 2*len(first) {
 		t.Errorf("another build of the compiler leaves %d entries", len(entries()))
 	}
-}
-
-func TestNothingIsLoweredForADriverThatMiscompiles(t *testing.T) {
-	img := Generated(t, "bench/internal/kernels/gantry_gen.txt")
-	v := Variant{Kernel: img.Kernels[0].Name, Format: devimage.FormatVulkan}
-	_, _, err := New(testenv.Settings(), slog.Default()).Lower(img, v, devimage.Target{Traits: uint32(goabi.Miscompiles)})
-	expect.Is(t, err, errors.ErrUnsupported, "GANTRY_VULKAN_TRUST")
 }
 
 func TestAnOperationOfALaterReleaseIsAClearError(t *testing.T) {

@@ -24,7 +24,7 @@ func TestOperationsMeanTheSameOnVulkan(t *testing.T) {
 		"TestHardCasesRoundOnce", "TestProductsAreNotFused", "TestRotationsAndReciprocalRoots",
 		"TestBranchesNestToAnyDepth", "TestMemoryIsUntypedBytes", "TestAtomicsGiveTheOldValue", "TestAtomicFloatAdditionLosesNothing",
 		"TestNarrowAccessesSpareTheirNeighbours", "TestSubGroupsAreWhatKernelsCountOn", "TestFaultsReachTheirStreamOnce",
-		"TestEachLongDivisionGivesItsOwnAddress", "TestALowBitTimesANumberAndTheLeastShortNegated")
+		"TestEachLongDivisionGivesItsOwnAddress", "TestALowBitTimesANumberAndTheLeastShortNegated", "TestTheOnesOfNarrowLoadsAreCounted")
 }
 
 // shadersFor returns a kernel's code for a Vulkan device and, if it differs, for
@@ -152,6 +152,25 @@ func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
 	onDevices(t, k, images(t, k), func(r runner) {
 		want := []uint64{6, 0, 9, 1}
 		if out := r.run(gantry.Over(2), []uint64{6, 0x8000, 5, 4, 7, 0xfff0, 99, 9}, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %d, want %d", out, want)
+		}
+	})
+}
+
+// NVIDIA's Vulkan driver 580 gets this wrong in random kernels 6343, 6801, 6948 and 7251, where a branch lies between the load and the count.
+func TestTheOnesOfNarrowLoadsAreCounted(t *testing.T) {
+	k := build("ones", [3]int{2, 1, 1}, func(b *builder) {
+		x, y, z := b.get(ir.I32, 0, 4), b.get(ir.I32, 1, 4), b.get(ir.I32, 2, 4)
+		x.Width, y.Width, z.Width = 1, 2, 1
+		b.put(i32(0), i32(0), i32(0))
+		b.If(b.With(ir.OpNe, b.get(ir.I32, 3, 4), 0), func() {
+			odd := b.With(ir.OpOr, b.Op(ir.OpPopCount, x), 1)
+			b.put(b.Op(ir.OpRemU, b.get(ir.I32, 3, 4), odd), b.Op(ir.OpPopCount, b.Typed(ir.OpExtendS, ir.I64, y)), b.Op(ir.OpPopCount, z))
+		}, nil)
+	})
+	onDevices(t, k, images(t, k), func(r runner) {
+		want := []uint64{1, 2, 8, 0, 0, 0}
+		if out := r.run(gantry.Over(2), []uint64{0x83, 0x8001, 0xff, 100, 1, 1, 1, 0}, len(want)); !slices.Equal(out, want) {
 			r.Errorf("got %d, want %d", out, want)
 		}
 	})

@@ -23,6 +23,12 @@ func disguise(k *ir.Kernel) {
 	start.Pos = &k.Pos
 	wide := start.With(ir.OpShrS, start.Add(&ir.Instr{Op: ir.OpWord, Type: ir.I64, Imm: goabi.BlockSize}), 63) // a grid's size is never negative
 	zero := start.Typed(ir.OpNarrow, ir.I32, wide)
+	zeroLike := func(x *ir.Instr) *ir.Instr {
+		if x.Type == ir.I64 {
+			return wide
+		}
+		return zero
+	}
 	ofItem := map[*ir.Instr]bool{} // computed in 32 bits from the item's place in its group alone
 	k.Body = append(start.List, ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		own := in.Op == ir.OpLocalID || in.Op == ir.OpSubGroupID || in.Op == ir.OpLane || in.Op.IsPure() && len(in.Args) > 0
@@ -36,16 +42,18 @@ func disguise(k *ir.Kernel) {
 		case op == ir.OpShrS && in.Type == ir.I32 && in.Args[1].IsConst() && in.Args[0].Op == ir.OpShl:
 			// It would compute a narrow integer in 16 bits, and there it negates the least one to 32768.
 			in.Args[1] = b.Op(ir.OpXor, zero, in.Args[1])
+		case op == ir.OpPopCount || op == ir.OpClz:
+			// It loads a narrow integer with its sign, and counts the sign's copies too. An exclusive or could cancel that of a division.
+			in.Args[0] = b.Op(ir.OpOr, zeroLike(in.Args[0]), in.Args[0])
+		case op == ir.OpSelect && in.Type == ir.I64 && in.Args[1].IsConst() && in.Args[2].IsConst():
+			// It fails to build some kernels that compare three ways, as cmp.Compare does.
+			in.Args[1], in.Args[2] = b.Op(ir.OpXor, wide, in.Args[1]), b.Op(ir.OpXor, wide, in.Args[2])
 		case own && in.Type == ir.I32:
 			ofItem[in] = true
 		case op == ir.OpAnd && in.Type.IsInt() && in.Args[1].IsConst():
 			// It makes a choice of x&1 times a number. In 64 bits, the upper halves of that choice's constants are left unset.
 			// Its own simplifying could turn any other mask into this one.
-			if in.Type == ir.I64 {
-				in.Args[1] = b.Op(ir.OpXor, wide, in.Args[1])
-			} else {
-				in.Args[1] = b.Op(ir.OpXor, zero, in.Args[1])
-			}
+			in.Args[1] = b.Op(ir.OpXor, zeroLike(in), in.Args[1])
 		}
 		return in
 	})...)
