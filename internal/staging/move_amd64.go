@@ -5,15 +5,17 @@ package staging
 import (
 	"sync"
 	"unsafe"
+
+	"github.com/gantry-go/gantry/internal/cpuid"
 )
 
 // On Intel's recent processors Go's copy is a string move, which is slower for large
 // transfers than moveLines. On others it goes around the caches from 2 MiB on.
-var isIntel = sync.OnceValue(func() bool { return vendor() == 'G'|'e'<<8|'n'<<16|'u'<<24 })
+var movesLines = sync.OnceValue(func() bool { return cpuid.IsIntel() && cpuid.HasPrefetchW() })
 
 // move copies a part of a large transfer, which is a Read or else a Write.
 func move(to, from []byte, read bool) {
-	if isIntel() {
+	if movesLines() {
 		moveLines(to, from, read)
 	} else {
 		copy(to, from)
@@ -34,10 +36,7 @@ func moveLines(to, from []byte, read bool) {
 	copy(to[at+n:], from[at+n:])
 }
 
-// vendor returns the first four letters of the processor's maker.
-func vendor() uint32
-
-// These two copy n bytes, which are whole lines of to, and at least one.
+// These two copy n bytes, which are whole lines of to, and at least one. The second needs PREFETCHW.
 
 //go:noescape
 func storeAround(to, from *byte, n int)

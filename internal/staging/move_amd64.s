@@ -38,9 +38,3 @@ next:
 	MOVE_LINE(MOVOU)
 	JNZ  next
 	RET
-
-TEXT ·vendor(SB), NOSPLIT, $0-4
-	XORL AX, AX
-	CPUID
-	MOVL BX, ret+0(FP)
-	RET

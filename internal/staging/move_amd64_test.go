@@ -6,9 +6,14 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/gantry-go/gantry/internal/cpuid"
 )
 
 func TestMovingLinesIsACopyAtAnyAlignment(t *testing.T) {
+	if !cpuid.HasPrefetchW() {
+		t.Skip("the processor lacks PREFETCHW")
+	}
 	from := make([]byte, 9000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(from) // it never fails
 	for _, read := range []bool{false, true} {

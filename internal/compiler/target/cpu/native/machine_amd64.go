@@ -5,13 +5,13 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/amd64"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
+	"github.com/gantry-go/gantry/internal/cpuid"
 )
 
 // Machines returns the instruction sets that the processor has, widest first.
 func Machines() (all []*mach.Machine) {
-	const f16c, lzcnt = 1 << 29, 1 << 5 // which package cpu does not report
 	x := &cpu.X86
-	if !x.HasAVX2 || !x.HasFMA || !x.HasBMI1 || !x.HasBMI2 || !x.HasPOPCNT || cpuid(1)&f16c == 0 || cpuid(0x80000001)&lzcnt == 0 {
+	if !x.HasAVX2 || !x.HasFMA || !x.HasBMI1 || !x.HasBMI2 || !x.HasPOPCNT || !cpuid.HasF16C() || !cpuid.HasLZCNT() {
 		return nil
 	}
 	if x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512VL {
@@ -19,9 +19,6 @@ func Machines() (all []*mach.Machine) {
 	}
 	return append(all, amd64.AVX2())
 }
-
-// cpuid returns the ECX of a leaf.
-func cpuid(leaf uint32) uint32
 
 //go:noescape
 func call(code, context *byte)

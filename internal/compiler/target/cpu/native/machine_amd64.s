@@ -6,10 +6,3 @@ TEXT ·call(SB), 0, $256-16
 	MOVQ context+8(FP), R15
 	CALL AX
 	RET
-
-TEXT ·cpuid(SB), NOSPLIT, $0-12
-	MOVL leaf+0(FP), AX
-	XORL CX, CX
-	CPUID
-	MOVL CX, ret+8(FP)
-	RET
