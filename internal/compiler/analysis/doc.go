@@ -3,6 +3,5 @@
 //   - [Ranges] and [Limits]: between what values does an integer lie?
 //   - [Counter] and [Trips]: how does a loop count, and how far?
 //   - [Uniformity]: which items agree on a value, or on getting somewhere?
-//   - [Needed]: which instructions make a difference?
 //   - [Refs], [Relate] and [Zeros]: what memory can an access touch?
 package analysis

@@ -167,10 +167,10 @@ type Var struct {
 // An Instr is a statement, and a value if its Type is not Void. Each Op says
 // which fields it uses.
 type Instr struct {
-	Op     Op
-	Needed bool // what analysis.MarkNeeded last found
-	Type   Type
-	Args   []*Instr
+	Op   Op
+	Mark bool // any function may use it as a set, which is quicker than a map; it means nothing once that returns
+	Type Type
+	Args []*Instr
 
 	Imm   int64
 	Width int // the bytes accessed: the type's size, or 1 or 2 for an I32

@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -123,11 +122,6 @@ func (k *Kernel) Describe() devimage.Kernel {
 
 // Items is the number of items in the kernel's group, or 0 if it has none.
 func (k *Kernel) Items() int { return k.Group[0] * k.Group[1] * k.Group[2] }
-
-// MostRegisters returns how many an item can have on NVIDIA's GPUs, where a group has 65,536 for whole fours of warps.
-func (k *Kernel) MostRegisters() int {
-	return min(cmp.Or(k.Registers, MaxRegisters), 512/max((k.Items()+127)/128, 1)&^7)
-}
 
 // Needs is what a device must have to run the kernel.
 func (k *Kernel) Needs() devimage.Features {

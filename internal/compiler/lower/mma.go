@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,11 @@ import (
 var products = map[ir.Element]string{
 	ir.Float16: "m16n8k16.row.col.f32.f16.f16.f32", ir.BFloat16: "m16n8k16.row.col.f32.bf16.bf16.f32", ir.Int8: "m16n8k32.row.col.s32.s8.s8.s32",
 	ir.TFloat32: "m16n8k8.row.col.f32.tf32.tf32.f32",
+}
+
+// MostRegisters returns how many an item can have on NVIDIA's GPUs, where a group has 65,536 for whole fours of warps.
+func MostRegisters(k *ir.Kernel) int {
+	return min(cmp.Or(k.Registers, ir.MaxRegisters), 512/max((k.Items()+127)/128, 1)&^7)
 }
 
 // multiplies reports whether the target's tensor cores take an element.
@@ -94,7 +100,7 @@ func (x *tiler) arrange() {
 	if x.k.Registers > 0 {
 		x.k.Registers = max(x.k.Registers, leastRegisters)
 	}
-	x.Warpgroups = x.Warpgroups && x.fragments && halves && x.k.Items() >= warpgroup && widest/2+leastRegisters <= x.k.MostRegisters()
+	x.Warpgroups = x.Warpgroups && x.fragments && halves && x.k.Items() >= warpgroup && widest/2+leastRegisters <= MostRegisters(x.k)
 	if !x.fragments {
 		x.paired = x.Tensor && !wholeRows
 		return

@@ -6,8 +6,6 @@
 package opt
 
 import (
-	"slices"
-
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 )
@@ -99,17 +97,3 @@ func Tidy(k *ir.Kernel) {
 
 // sweep removes what nothing uses, and control flow that makes no difference.
 func sweep(k *ir.Kernel) { k.Body = restructure(dropUnused(k.Body)) }
-
-func dropUnused(body []*ir.Instr) []*ir.Instr {
-	analysis.MarkNeeded(body)
-	return keep(body)
-}
-
-func keep(list []*ir.Instr) []*ir.Instr {
-	return slices.DeleteFunc(list, func(in *ir.Instr) bool {
-		if in.Op.HasBody() {
-			in.Body, in.Else = keep(in.Body), keep(in.Else)
-		}
-		return !in.Needed
-	})
-}

@@ -103,7 +103,7 @@ func (e *entry) signature(k *ir.Kernel) string {
 		fmt.Fprintf(&s, ".reqntid %d, %d, %d\n", g[0], g[1], g[2])
 	}
 	if k.Registers > 0 {
-		fmt.Fprintf(&s, ".maxnreg %d\n", k.MostRegisters())
+		fmt.Fprintf(&s, ".maxnreg %d\n", lower.MostRegisters(k))
 	}
 	return s.String()
 }

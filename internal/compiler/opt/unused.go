@@ -1,4 +1,4 @@
-package analysis
+package opt
 
 import (
 	"slices"
@@ -6,12 +6,12 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 )
 
-// MarkNeeded sets Needed in just the instructions of a body that make a difference:
-// those with an effect that something can see, and all that they use.
-func MarkNeeded(body []*ir.Instr) {
+// dropUnused returns just the instructions of a body that make a difference: those
+// with an effect that something can see, and all that they use.
+func dropUnused(body []*ir.Instr) []*ir.Instr {
 	s := liveness{index: map[*ir.Var]int{}, loaded: map[*ir.Memory]bool{}, after: map[*ir.Instr]varSet{}}
 	for in := range ir.Walk(body) {
-		if in.Needed = false; in.Var != nil {
+		if in.Mark = false; in.Var != nil {
 			if _, ok := s.index[in.Var]; !ok {
 				s.index[in.Var] = len(s.index)
 			}
@@ -24,6 +24,16 @@ func MarkNeeded(body []*ir.Instr) {
 		}
 	}
 	s.list(body, make(varSet, (len(s.index)+63)/64))
+	return keepMarked(body)
+}
+
+func keepMarked(list []*ir.Instr) []*ir.Instr {
+	return slices.DeleteFunc(list, func(in *ir.Instr) bool {
+		if in.Op.HasBody() {
+			in.Body, in.Else = keepMarked(in.Body), keepMarked(in.Else)
+		}
+		return !in.Mark
+	})
 }
 
 // A liveness goes from bottom to top with the set of variables that may yet be read.
@@ -50,16 +60,16 @@ func (s varSet) addAll(t varSet) {
 	}
 }
 
-// list reports whether anything in a list is needed.
+// list marks what is needed in a list, and reports whether there is any.
 func (s *liveness) list(list []*ir.Instr, live varSet) (some bool) {
 	for _, in := range slices.Backward(list) {
 		if !s.needs(in, live) {
 			continue
 		}
-		some, in.Needed = true, true
+		some, in.Mark = true, true
 		for _, a := range in.Args {
 			if !a.IsConst() {
-				a.Needed = true
+				a.Mark = true
 			}
 		}
 	}
@@ -69,7 +79,7 @@ func (s *liveness) list(list []*ir.Instr, live varSet) (some bool) {
 func (s *liveness) needs(in *ir.Instr, live varSet) bool {
 	switch in.Op {
 	case ir.OpGet:
-		if !in.Needed {
+		if !in.Mark {
 			return false
 		}
 		live.add(s.index[in.Var])
@@ -94,7 +104,7 @@ func (s *liveness) needs(in *ir.Instr, live varSet) bool {
 	case ir.OpReturn:
 		clear(live)
 	default:
-		return !in.Op.IsPure() && in.Op != ir.OpLoad && in.Op != ir.OpResult || in.Needed
+		return !in.Op.IsPure() && in.Op != ir.OpLoad && in.Op != ir.OpResult || in.Mark
 	}
 	return true
 }
