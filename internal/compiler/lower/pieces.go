@@ -74,16 +74,9 @@ func (x *tiler) loadPieces(t *tile, in *ir.Instr) {
 		return x.Add(&ir.Instr{Op: ir.OpLoad, Type: typ, Width: width, Args: []*ir.Instr{x.source(t, start, pitch, row, col), ref}})
 	}
 	fill := func(together int, value func(row, col *ir.Instr) *ir.Instr) {
-		// The stores follow all the loads of a trip, so that those overlap.
-		var stores [][]*ir.Instr
-		turns := min(together, max(t.rows*t.cols*size/16/x.k.Items(), 1))
-		x.share(t, 16/size, turns, func(row, col *ir.Instr) {
-			if stores = append(stores, []*ir.Instr{x.offset(t, row, col), value(row, col)}); len(stores) == turns {
-				for _, operands := range stores {
-					x.Access(ir.OpStore, piece, t.mem, operands...)
-				}
-			}
-		})
+		x.movePieces(t, together,
+			func(row, col *ir.Instr) []*ir.Instr { return []*ir.Instr{x.offset(t, row, col), value(row, col)} },
+			func(operands []*ir.Instr) { x.Access(ir.OpStore, piece, t.mem, operands...) })
 	}
 	gather := func() {
 		fill(1, func(row, first *ir.Instr) *ir.Instr {

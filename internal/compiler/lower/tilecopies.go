@@ -71,13 +71,9 @@ func (x *tiler) copyTile(t *tile, address, pitch, rows, cols *ir.Instr, whole bo
 	}
 }
 
-// moveTile is copyTile through registers, where each copy is whole or all zeros. An item
-// starts several loads before it stores the first, so that it waits for them together.
+// moveTile is copyTile through registers, where each copy is whole or all zeros.
 func (x *tiler) moveTile(t *tile, address, pitch, rows, cols *ir.Instr) {
-	run := 16 / t.size()
-	together := min(max(t.rows*t.cols/run/x.k.Items(), 1), 4)
-	var stores [][]*ir.Instr
-	x.share(t, run, together, func(row, col *ir.Instr) {
+	x.movePieces(t, 4, func(row, col *ir.Instr) []*ir.Instr {
 		var words [4]*ir.Var
 		for i := range words {
 			words[i] = &ir.Var{Name: "word", Type: ir.I32}
@@ -88,12 +84,9 @@ func (x *tiler) moveTile(t *tile, address, pitch, rows, cols *ir.Instr) {
 				x.Set(words[i], v)
 			}
 		}, nil)
-		stores = append(stores, []*ir.Instr{x.offset(t, row, col), x.Get(words[0]), x.Get(words[1]), x.Get(words[2]), x.Get(words[3])})
-		if len(stores) == together {
-			for _, args := range stores {
-				x.machine("st.shared.v4.b32 [@], {#, #, #, #}", t.mem, ir.Void, args...)
-			}
-		}
+		return []*ir.Instr{x.offset(t, row, col), x.Get(words[0]), x.Get(words[1]), x.Get(words[2]), x.Get(words[3])}
+	}, func(operands []*ir.Instr) {
+		x.machine("st.shared.v4.b32 [@], {#, #, #, #}", t.mem, ir.Void, operands...)
 	})
 }
 

@@ -181,6 +181,21 @@ func (x *tiler) share(t *tile, elements, together int, f func(row, col *ir.Instr
 	})
 }
 
+// movePieces shares out a tile's pieces of 16 bytes. An item makes up to so many loads before it stores
+// the first, so that it waits for them together. load returns the operands of store.
+func (x *tiler) movePieces(t *tile, most int, load func(row, col *ir.Instr) []*ir.Instr, store func([]*ir.Instr)) {
+	run := 16 / t.size()
+	together := min(max(t.rows*t.cols/run/x.k.Items(), 1), most)
+	var loaded [][]*ir.Instr
+	x.share(t, run, together, func(row, col *ir.Instr) {
+		if loaded = append(loaded, load(row, col)); len(loaded) == together {
+			for _, operands := range loaded {
+				store(operands)
+			}
+		}
+	})
+}
+
 // startOf returns the byte at which a TileLoad starts.
 func (x *tiler) startOf(load *ir.Instr) *ir.Instr {
 	return x.plus(load.Args[2], load.Args[3], x.operand(load, 0).size())
