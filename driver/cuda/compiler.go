@@ -106,7 +106,11 @@ func (c *compiler) build(source *devimage.Image, capability int, load func(*devi
 	if log != "" {
 		c.env.Logger.Debug("gantry: NVRTC has warnings", "driver", name, "log", log)
 	}
-	if err := store.Put(key, append(cache.Encode(code.Kernels), code.Data...)); err != nil {
+	header, err := cache.Encode(code.Kernels)
+	if err == nil {
+		err = store.Put(key, append(header, code.Data...))
+	}
+	if err != nil {
 		c.env.Logger.Debug("gantry: compiled code is not cached", "driver", name, "error", err)
 	}
 	return load(code)

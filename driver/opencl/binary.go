@@ -86,7 +86,10 @@ func (d *device) buildBinary(img *devimage.Image, binary []byte, options string)
 
 func (m *module) entry() ([]byte, error) {
 	d := m.dev
-	header := cache.Encode(m.known)
+	header, err := cache.Encode(m.known)
+	if err != nil {
+		return nil, err
+	}
 	// PoCL makes a kernel's machine code at its first launch, and keeps that in a
 	// cache of its own. Asked for a binary, it first compiles every kernel.
 	if d.name == pocl && len(m.names) > 1 {

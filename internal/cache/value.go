@@ -7,48 +7,74 @@ import (
 )
 
 // Encode returns an entry that holds a value. The value is made of booleans,
-// numbers other than floats, strings, arrays, slices, maps and structs. Any other
-// part, and each unexported field, is left out.
+// integers, strings, arrays, slices, maps and structs. It is an error if any other
+// part, or an unexported field, is not zero: Decode would not give it back.
 //
 // The standard library's decoders would add a quarter of a megabyte to every program.
-func Encode(value any) []byte { return encode(nil, reflect.ValueOf(value)) }
-
-func appendText(b []byte, s string) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+func Encode(value any) ([]byte, error) {
+	var e encoder
+	if e.value(reflect.ValueOf(value)); e.lost != nil {
+		return nil, errors.New("cache: an entry cannot hold a part of type " + e.lost.String())
+	}
+	return e.entry, nil
 }
 
-func encode(b []byte, v reflect.Value) []byte {
+type encoder struct {
+	entry []byte
+	lost  reflect.Type
+}
+
+//go:noinline
+func (e *encoder) number(n uint64) { e.entry = binary.AppendUvarint(e.entry, n) }
+
+func (e *encoder) text(s string) {
+	e.number(uint64(len(s)))
+	e.entry = append(e.entry, s...)
+}
+
+func (e *encoder) leaveOut(v reflect.Value) {
+	if !v.IsZero() {
+		e.lost = v.Type()
+	}
+}
+
+func (e *encoder) value(v reflect.Value) {
 	switch kind := v.Kind(); {
 	case kind == reflect.Bool && v.Bool():
-		return append(b, 1)
+		e.number(1)
 	case v.CanInt():
-		return binary.AppendUvarint(b, uint64(v.Int()))
+		e.number(uint64(v.Int()))
 	case v.CanUint():
-		return binary.AppendUvarint(b, v.Uint())
+		e.number(v.Uint())
 	case kind == reflect.String:
-		return appendText(b, v.String())
+		e.text(v.String())
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			if field := v.Type().Field(i); field.IsExported() {
-				b = encode(appendText(b, field.Name), v.Field(i))
+				e.text(field.Name)
+				e.value(v.Field(i))
+			} else {
+				e.leaveOut(v.Field(i))
 			}
 		}
 	case kind != reflect.Array && (kind != reflect.Slice && kind != reflect.Map || v.IsNil()):
-		return append(b, 0)
+		e.leaveOut(v)
+		e.number(0)
 	case kind == reflect.Map:
-		b = binary.AppendUvarint(b, uint64(1+v.Len()))
+		e.number(uint64(1 + v.Len()))
 		for _, key := range v.MapKeys() {
-			b = encode(encode(b, key), v.MapIndex(key))
+			e.value(key)
+			e.value(v.MapIndex(key))
 		}
 	case v.Type() == reflect.TypeFor[[]byte]():
-		return append(binary.AppendUvarint(b, uint64(1+v.Len())), v.Bytes()...)
+		e.number(uint64(1 + v.Len()))
+		e.entry = append(e.entry, v.Bytes()...)
 	default:
-		b = binary.AppendUvarint(b, uint64(1+v.Len()))
+		e.number(uint64(1 + v.Len()))
 		for i := range v.Len() {
-			b = encode(b, v.Index(i))
+			e.value(v.Index(i))
 		}
 	}
-	return b
 }
 
 // Decode fills in the zero value that pointer points to from the start of an

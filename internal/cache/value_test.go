@@ -1,10 +1,12 @@
 package cache
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gantry-go/gantry/devimage"
@@ -27,22 +29,43 @@ func newSample() sample {
 	}
 }
 
+func encoded(t *testing.T, value any) []byte {
+	t.Helper()
+	entry, err := Encode(value)
+	must(t, err)
+	return entry
+}
+
+func TestAValueThatWouldNotComeBackIsRefused(t *testing.T) {
+	type hidden struct{ n int }
+	for part, value := range map[string]any{
+		"float32": []float32{0, 1},
+		"*int":    map[string]*int{"a": new(int)},
+		"error":   devimage.Image{Err: errors.ErrUnsupported},
+		"int":     [1]hidden{{1}},
+	} {
+		if entry, err := Encode(value); entry != nil || err == nil || !strings.HasSuffix(err.Error(), "type "+part) {
+			t.Errorf("%s: got %q, %v", part, entry, err)
+		}
+	}
+}
+
 func TestAValueComesBackAsItWas(t *testing.T) {
 	var got sample
-	rest, err := Decode(append(Encode(newSample()), "more"...), &got)
+	rest, err := Decode(append(encoded(t, newSample()), "more"...), &got)
 	if err != nil || string(rest) != "more" || !reflect.DeepEqual(got, newSample()) {
 		t.Errorf("got %#v, and then %q, %v", got, rest, err)
 	}
 }
 
 func TestAnEntryOfAnotherFormatIsAnError(t *testing.T) {
-	entry := Encode(newSample())
+	entry := encoded(t, newSample())
 	for n := range entry {
 		if _, err := Decode(entry[:n], new(sample)); err == nil {
 			t.Fatalf("the first %d bytes are accepted", n)
 		}
 	}
-	if _, err := Decode(Encode(struct{ A, B int }{}), new(struct{ B, A int })); err == nil {
+	if _, err := Decode(encoded(t, struct{ A, B int }{}), new(struct{ B, A int })); err == nil {
 		t.Error("fields in another order are accepted")
 	}
 	random := rand.New(rand.NewPCG(1, 2))
