@@ -17,4 +17,7 @@
 //
 // An error names the operation and the device. Test it with [errors.Is] or
 // [errors.AsType]: its text may change.
+//
+// [Generic], [NewGeneric], [Instance] and [RegisterInstance] are exported for the files
+// that "gantry gen" writes. A program has no use for them.
 package gantry

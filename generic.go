@@ -13,7 +13,8 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 )
 
-// A Generic is a kernel with type parameters. Only generated code uses one.
+// A Generic is for generated code alone, which has one for each kernel with type
+// parameters. A program calls such a kernel's launcher, like any other.
 type Generic struct {
 	identity string
 
@@ -34,16 +35,16 @@ type instance struct {
 	replaces []string // the modules whose copies it was generated in place of
 }
 
-// NewGeneric returns the generic kernel of that identity. Only generated code calls it.
+// NewGeneric is for generated code alone. It returns the generic kernel of that identity.
 func NewGeneric(identity string) *Generic {
 	g, _ := generics.LoadOrStore(identity, &Generic{identity: identity, held: map[reflect.Type][]instance{}})
 	return g.(*Generic)
 }
 
-// RegisterInstance says that a program's kernel of that name is an instance of a
-// generic one, whose type arguments are the parameters of Types. The words of origin
-// are the generic kernel's identity, the instance's version, the module that holds it,
-// and those whose copies it replaces. Only generated code calls it.
+// RegisterInstance is for generated code alone. It says that a program's kernel of that
+// name is an instance of a generic one, whose type arguments are the parameters of Types.
+// The words of origin are the generic kernel's identity, the instance's version, the
+// module that holds it, and those whose copies it replaces.
 func RegisterInstance[Types any](p *Program, name, origin string, exact bool) {
 	registerInstance(p, (*Types)(nil), name, origin, exact)
 }
@@ -60,8 +61,8 @@ func registerInstance(p *Program, pointer any, name, origin string, exact bool) 
 	g.found.Store(nil) // an earlier init may have launched another copy
 }
 
-// Instance returns the kernel whose type arguments are the parameters of Types, and
-// that runs host on the host device. Only generated code calls it.
+// Instance is for generated code alone. It returns the kernel whose type arguments are
+// the parameters of Types, and that runs host on the host device.
 func Instance[Types any](g *Generic, host func() devimage.GoKernel) *Kernel {
 	if found := g.found.Load(); found != nil {
 		if k := (*found)[reflect.TypeFor[Types]()]; k != nil {

@@ -27,7 +27,8 @@ type Race struct {
 
 type forced struct{}
 
-// Force returns a context in which that way wins each race untimed, so that a benchmark can time each itself.
+// Force returns a context in which that way wins each race untimed. It is for tests, and for the programs
+// that a sanitizer watches: they must check the result of every way, and a race shows only the winner's.
 func Force(ctx context.Context, way int) context.Context {
 	return context.WithValue(ctx, forced{}, way)
 }
