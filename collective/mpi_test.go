@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -27,6 +28,7 @@ import (
 	"github.com/gantry-go/gantry/internal/testing/testdev"
 	"github.com/gantry-go/gantry/internal/testing/testenv"
 	"github.com/gantry-go/gantry/kernel"
+	"github.com/gantry-go/gantry/layer/count"
 	"github.com/gantry-go/gantry/layer/validate"
 )
 
@@ -290,6 +292,39 @@ func TestARankThatLeavesIsAnErrorOnTheOthers(t *testing.T) {
 			})
 		})
 	}
+}
+
+// MPI cannot take back a call, so it may write to the buffer at any later time.
+func TestAFailedCallKeepsItsPinnedBufferUntilTheRuntimeCloses(t *testing.T) {
+	job{size: 2, spoilt: true}.onMPI(t, testenv.MPICH, func(at collective.Place) {
+		counter := count.New(io.Discard)
+		rt := testdev.Runtime(t, gantry.WithLayers(counter))
+		r := newRank(t, expect.Value(collective.Join(patient(t), rt))(t))
+		r.opts = []gantry.AllocOption{gantry.Pinned()}
+		pinned := func() int64 { return counter.Snapshot().Devices[0].Pinned.Bytes }
+		finished, abandoned := zeros[int32](r, large), zeros[int64](r, large)
+		r.do(collective.AllReduce(finished, finished, collective.Sum))
+		if at.Rank == 1 {
+			return // and never sends
+		}
+
+		ctx := &untilAsked{}
+		ctx.Context, ctx.then = context.WithCancel(r.ctx)
+		expect.Is(t, r.Do(ctx, r.s, collective.Recv(abandoned, 1)), context.Canceled)
+		// A stream frees buffers in the background, in the order of their last use.
+		expect.OK(t, errors.Join(abandoned.Close(), r.s.Sync(r.ctx), finished.Fill(r.s, 1), finished.Close(), r.s.Sync(r.ctx)))
+		for pinned() > 8*large && r.ctx.Err() == nil {
+			time.Sleep(time.Millisecond)
+		}
+		if got := pinned(); got != 8*large {
+			t.Errorf("%d bytes are pinned, want the %d of the failed call", got, 8*large)
+		}
+		expect.Is(t, r.Close(), collective.ErrFailed)
+		expect.OK(t, rt.Close())
+		if got := pinned(); got != 0 {
+			t.Errorf("%d bytes outlive the runtime", got)
+		}
+	})
 }
 
 // This is what a deferred Close does after an error or a panic.

@@ -69,14 +69,12 @@ func (b buffer[T]) copyFrom(s *gantry.Stream, from operand) error {
 	if src == b.Buffer {
 		return nil
 	}
-	refusal := gantry.Copy(s, b.Buffer, src)
-	if refusal == nil {
-		return nil
+	if !gantry.Overlap(b.Buffer, src) {
+		return gantry.Copy(s, b.Buffer, src)
 	}
-	// Only Copy can tell that two views overlap, and it does so by refusing.
 	between, err := gantry.Alloc[T](s, b.Len(), gantry.Scratch(), gantry.Uninitialized())
 	if err != nil {
-		return refusal
+		return err
 	}
 	defer between.Close()
 	if err := gantry.Copy(s, between, src); err != nil {
