@@ -1,6 +1,5 @@
-// Package spirvtext is the form that SPIR-V has in the files of gantry gen:
-// lines of base64, about half the size of the binary. Unlike a compressor's
-// output, it is the same with every version of Go.
+// Package spirvtext reads the form that SPIR-V has in generated files of the formats
+// before 3: lines of base64, about half the size of the binary.
 //
 // Under the base64 are varints. The header counts as an instruction with opcode
 // 0. Each instruction is its opcode, its number of operands, and then each
@@ -11,10 +10,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
-	"slices"
 )
-
-const headerWords = 5
 
 // A history has the latest operands of each opcode.
 type history map[uint64][]uint32
@@ -26,29 +22,7 @@ func (h history) last(opcode uint64, n int) []uint32 {
 	return h[opcode][:n]
 }
 
-// Encode returns the text of a well-formed little-endian module.
-func Encode(module []byte) (text []byte) {
-	le, seen := binary.LittleEndian, history{}
-	var packed []byte
-	for opcode, n := uint64(0), headerWords; ; {
-		packed = binary.AppendUvarint(binary.AppendUvarint(packed, opcode), uint64(n))
-		last := seen.last(opcode, n)
-		for i := range last {
-			word := le.Uint32(module[4*i:])
-			packed, last[i] = binary.AppendVarint(packed, int64(int32(word-last[i]))), word
-		}
-		if module = module[4*n:]; len(module) == 0 {
-			break
-		}
-		opcode, n, module = uint64(le.Uint16(module)), int(le.Uint16(module[2:]))-1, module[4:]
-	}
-	for line := range slices.Chunk(packed, 90) {
-		text = append(base64.StdEncoding.AppendEncode(text, line), '\n')
-	}
-	return text
-}
-
-// Decode returns the module that Encode was given.
+// Decode returns the little-endian module that a text holds.
 func Decode(text []byte) (module []byte, err error) {
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
 	next := func(limit uint64) uint64 {

@@ -5,8 +5,33 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
+
+const headerWords = 5
+
+// encode returns the text of a well-formed little-endian module, as gantry gen wrote it.
+func encode(module []byte) (text []byte) {
+	le, seen := binary.LittleEndian, history{}
+	var packed []byte
+	for opcode, n := uint64(0), headerWords; ; {
+		packed = binary.AppendUvarint(binary.AppendUvarint(packed, opcode), uint64(n))
+		last := seen.last(opcode, n)
+		for i := range last {
+			word := le.Uint32(module[4*i:])
+			packed, last[i] = binary.AppendVarint(packed, int64(int32(word-last[i]))), word
+		}
+		if module = module[4*n:]; len(module) == 0 {
+			break
+		}
+		opcode, n, module = uint64(le.Uint16(module)), int(le.Uint16(module[2:]))-1, module[4:]
+	}
+	for line := range slices.Chunk(packed, 90) {
+		text = append(base64.StdEncoding.AppendEncode(text, line), '\n')
+	}
+	return text
+}
 
 func TestModulesComeBackAsTheyWere(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
@@ -23,7 +48,7 @@ func TestModulesComeBackAsTheyWere(t *testing.T) {
 			module = binary.LittleEndian.AppendUint32(module, (n+1)<<16|r.Uint32N(4)*0x5555)
 			words(n)
 		}
-		if got, err := Decode(Encode(module)); err != nil || !bytes.Equal(got, module) {
+		if got, err := Decode(encode(module)); err != nil || !bytes.Equal(got, module) {
 			t.Fatalf("got %x, %v\nwant %x", got, err, module)
 		}
 	}
