@@ -1,6 +1,7 @@
 package kerneltest_test
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/gantry-go/gantry/internal/testing/testdev"
 	"github.com/gantry-go/gantry/kernel"
 	"github.com/gantry-go/gantry/kernel/kerneltest"
+	"github.com/gantry-go/gantry/layer/count"
 )
 
 //gantry:kernel
@@ -41,6 +43,18 @@ func TestEachRunsOnEveryDeviceFromTheSameInput(t *testing.T) {
 	})
 	if !slices.Equal(ran, want) || !slices.Equal(y, []float32{4, 5, 6}) {
 		t.Errorf("ran on %v of %v, and left %v", ran, want, y)
+	}
+}
+
+func TestEachRuntimeGetsTheOptions(t *testing.T) {
+	t.Setenv("GANTRY_DEVICE", "host")
+	counter := count.New(io.Discard)
+	kerneltest.Each(t, func(_ *testing.T, d *kerneltest.Device) {
+		x := kerneltest.Buffer(d, []float32{1})
+		d.Wait(launchSaxpy(d.Stream, gantry.Over(1), 2, x, x))
+	}, kerneltest.Runtime(gantry.WithLayers(counter)))
+	if seen := counter.Snapshot().Devices; len(seen) != 1 || seen[0].Kernels["saxpy"].Launches != 1 {
+		t.Errorf("the layer saw %+v", seen)
 	}
 }
 

@@ -19,7 +19,7 @@ const (
 
 type collected struct {
 	first                                       int // of its sub-group
-	sum, before, least, peers                   int64
+	sum, before, least, most, peers             int64
 	groupSum, groupBefore, total, all, greatest int64
 	sent                                        pair
 	half                                        float32
@@ -32,7 +32,7 @@ func collect(t kernel.Thread, out []collected) {
 	i := t.Local().Y*across + t.Local().X
 	v, c := member(i), &out[i]
 	c.first, c.sum, c.before = i-t.Lane(), kernel.ScanAdd(t, v), int64(kernel.ExclusiveScanAdd(t, int32(v)))
-	c.least, c.peers = kernel.ScanMin(t, v), int64(kernel.Match(t, v&3))
+	c.least, c.most, c.peers = kernel.ScanMin(t, v), kernel.ScanMax(t, v), int64(kernel.Match(t, v&3))
 	c.groupSum, c.greatest = kernel.GroupScanAdd(t, v), int64(kernel.GroupScanMax(t, float32(v)))
 	c.groupBefore, c.total = kernel.GroupExclusiveScanAdd(t, v)
 	// A reduction is the same for the group, so it may decide about barriers.
@@ -60,7 +60,7 @@ func TestScansAndReductionsOverSubGroupsAndGroups(t *testing.T) {
 			want := collected{
 				first: got.first, sum: sum(values[got.first : i+1]), before: sum(values[got.first:i]), least: slices.Min(values[got.first : i+1]),
 				groupSum: sum(values[:i+1]), groupBefore: sum(values[:i]), total: sum(values), all: 3 * slices.Min(values), greatest: slices.Max(values[:i+1]),
-				sent: pair{values[13], 7}, half: float32(sum(values)) / 2,
+				sent: pair{values[13], 7}, half: float32(sum(values)) / 2, most: slices.Max(values[got.first : i+1]),
 			}
 			for j := got.first; j < members && all[j].first == got.first; j++ {
 				want.peers |= bit(values[j]&3 == values[i]&3) << (j - got.first)
