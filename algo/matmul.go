@@ -2,6 +2,7 @@ package algo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 
@@ -47,6 +48,7 @@ func MatMul[T MatMulElement](s *gantry.Stream, c, a, b Matrix[T], alpha, beta fl
 
 // MatMulTuned is [MatMul] with the size of tile that is quickest. For the first product of
 // about these sizes on a device it times each, as [gantry.Stream.Fastest] does, and so waits.
+// Inside Record nothing can be timed, so there such a product is that of MatMul.
 func MatMulTuned[T MatMulElement](ctx context.Context, s *gantry.Stream, c, a, b Matrix[T], alpha, beta float64) error {
 	var p product[T, T]
 	var sides []int
@@ -58,7 +60,7 @@ func MatMulTuned[T MatMulElement](ctx context.Context, s *gantry.Stream, c, a, b
 		var trials []func() error
 		for _, side := range sides {
 			trials = append(trials, func() error {
-				return run(s, "MatMulTuned", func(call *call) {
+				return run(s.Try(), "MatMulTuned", func(call *call) {
 					out := c
 					out.Data = temporary[T](call, c.Data.Len())
 					multiplyReals(call, out, a, b, 1, 0, side)
@@ -68,11 +70,11 @@ func MatMulTuned[T MatMulElement](ctx context.Context, s *gantry.Stream, c, a, b
 		rough := func(n int) int { return bits.Len(uint(n)) }
 		name := fmt.Sprintf("algo.MatMul %T %v", *new(T),
 			[]any{rough(c.Rows), rough(c.Cols), rough(p.depth), rough(p.count), a.transposed, b.transposed, s.Device().Info().Traits})
-		winner, err := s.Fastest(ctx, name, trials...)
-		if err != nil {
-			return err
+		if winner, err := s.Try().Fastest(ctx, name, trials...); err == nil {
+			side = sides[winner]
+		} else if !errors.Is(err, errors.ErrUnsupported) { // as a wait inside Record is
+			return run(s, "MatMulTuned", func(*call) { must(err) })
 		}
-		side = sides[winner]
 	}
 	return run(s, "MatMulTuned", func(call *call) { multiplyReals(call, c, a, b, alpha, beta, side) })
 }

@@ -1,6 +1,7 @@
 package algo_test
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -179,6 +180,21 @@ func TestTuningLeavesTheResultAlone(t *testing.T) {
 			return algo.MatMulTuned(r.Context(), r.s, c, a, b, 2, 3)
 		})
 	})
+}
+
+func TestATunedProductCanBeRecordedBeforeAndAfterItIsTimed(t *testing.T) {
+	t.Setenv("GANTRY_CACHE", "off")
+	const n = 64
+	r := onHost(t)
+	a := algo.Matrix[float32]{Data: up(r, slices.Repeat([]float32{1}, n*n)), Rows: n, Cols: n}
+	c := algo.Matrix[float32]{Data: up(r, make([]float32, n*n)), Rows: n, Cols: n}
+	add := func(s *gantry.Stream) error { return algo.MatMulTuned(r.Context(), s, c, a, a, 1, 1) }
+	for range 2 {
+		g, err := r.s.Record(add)
+		r.ok(err)
+		r.ok(errors.Join(r.s.Replay(g), g.Close(), r.s.Sequence(add)))
+	}
+	holds(r, "four products", c.Data, slices.Repeat([]float32{4 * n}, n*n))
 }
 
 func TestMatMulRefusesWhatDoesNotFit(t *testing.T) {
