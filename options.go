@@ -54,8 +54,15 @@ func newConfig(opts []Option) config {
 			opt(&c)
 		}
 	}
-	if c.lookup == nil {
+	if lookup := c.lookup; lookup == nil {
 		c.lookup = processSettings()
+	} else {
+		c.lookup = func(name string) (string, bool) {
+			if value, set := lookup(name); set {
+				return value, true
+			}
+			return "", false // most readers look only at the value
+		}
 	}
 	if c.logger == nil {
 		c.logger = slog.New(slog.DiscardHandler)

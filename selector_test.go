@@ -146,6 +146,11 @@ func TestWithEnvHidesTheProcessEnvironment(t *testing.T) {
 	must(t, rt.Close())
 }
 
+func TestASettingThatIsNotSetHasNoValue(t *testing.T) {
+	only := func(name string) (string, bool) { return "native:1", name == "GANTRY_DEVICE" }
+	equal(t, "the device", chosen(t, open(t, workstation(t), gantry.WithEnv(only)), ""), "native:1")
+}
+
 func TestNoDeviceSaysWhatEachDriverLacks(t *testing.T) {
 	absent := fakedriver.New(t, fakedriver.Config{Name: "absent"})
 	absent.Fail("Start", errors.New("install the vendor's driver"))
