@@ -131,6 +131,7 @@ func TestKernelsCoverTheLanguage(t *testing.T) {
 		`\nreturn\n`, `, v\d+ := `, `panic\(`, `t\.Barrier`, `kernel\.AtomicMin`, `atomic\.Add`, `copy\(`, `table\d+\[`,
 		`complex128`, `uintptr`, `parts\.Swap`, `\.Turn\(`, `again`, `<<=`, `bits\.Rotate`, `kernel\.FMA`, `\[3\] = x\d+again\[`,
 		`make\(`, `append\(p\d+, p\d+\.\.\.`, `range parts\.Backward`, `range parts\.Below`, `kernel\.DotInt8`, `ToFloat16\(.*\.FMA\(`, `ToBFloat16\(.*\.Mul\(`,
+		`bits\.Add64`, `bits\.Sub64`, `bits\.Mul64`, `kernel\.NewRand`,
 	} {
 		if !regexp.MustCompile(pattern).MatchString(all) {
 			t.Errorf("nothing matches %s", pattern)

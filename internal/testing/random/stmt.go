@@ -38,6 +38,9 @@ func (g *generator) statement() string {
 		g.makeSlice, g.appendWithin,
 	}
 	compound := []func() string{g.ifStatement, g.ifStatement, g.loop, g.loop, g.loop, g.switchStatement, g.closure}
+	if hasChains(g.seed) {
+		simple = append(simple, g.carryChain, g.carryChain, g.carryChain, g.draw)
+	}
 	for {
 		kinds := simple
 		if g.budget > 0 && g.depth < 7 && g.oneIn(3) {
@@ -221,4 +224,35 @@ func (g *generator) atomic() string {
 		return fmt.Sprintf("atomic.Add%s(&counters[0], %s)", strings.ToUpper(g.counter.name[:1])+g.counter.name[1:], x)
 	}
 	return fmt.Sprintf("kernel.Atomic%s(&counters[%d], %s)", []string{"Add", "Min", "Max", "And", "Or"}[i], i, x)
+}
+
+// hasChains picks the kernels with carry chains and random numbers. They are few,
+// because the host leaves a kernel with many wide products to its Go function.
+func hasChains(seed uint64) bool { return seed%10 == 0 }
+
+// carryChain passes a carry along additions and subtractions, with other code between them.
+func (g *generator) carryChain() string {
+	carry, word := g.local("carry"), g.local("word")
+	lines := []string{fmt.Sprintf("%s, %s := %s, %s", word, carry, g.operand(uint64T, 1), pick(g, "uint64(0)", "uint64(1)", g.expr(uint64T, 1)+"&1"))}
+	for range 2 + g.IntN(5) {
+		x := func() string { return pick(g, word, "^"+word, carry, g.constant(uint64T), g.expr(uint64T, 1)) }
+		lines = append(lines, fmt.Sprintf("%s, %s = bits.%s64(%s, %s, %s)",
+			pick(g, word, word, word, "_"), pick(g, carry, carry, carry, "_"), pick(g, "Add", "Add", "Sub"), x(), x(), pick(g, carry, carry, carry, "0")))
+		switch g.IntN(8) {
+		case 0:
+			lines = append(lines, fmt.Sprintf("if hi, lo := bits.Mul64(%s, %s); %s {\n%s = hi + lo\n}", word, x(), pick(g, "true", g.condition(0)), word))
+		case 1:
+			lines = append(lines, mix(carry, uint64T))
+		case 2, 3, 4:
+			lines = append(lines, mix(word, uint64T))
+		}
+	}
+	return "{\n" + strings.Join(append(lines, mix(word, uint64T), mix(carry, uint64T)), "\n") + "\n}"
+}
+
+// draw takes a few random numbers, as many as differ from item to item.
+func (g *generator) draw() string {
+	r := g.local("r")
+	return fmt.Sprintf("{\n%s := kernel.NewRand(%s, %s)\nfor range %s & 7 {\ntr.Mix(uint64(%[1]s.%[5]s()))\n}\n}",
+		r, g.operand(uint64T, 1), g.operand(uint64T, 1), g.expr(intT, 0), pick(g, "Uint32", "Uint64"))
 }
