@@ -61,7 +61,7 @@ func (b *builder) rangeStmt(s *ast.RangeStmt, label string) {
 		return
 	}
 	lhs := iterationVariables(s)
-	n, element := b.ranged(s.X, len(lhs) == 2)
+	n, element := b.ranged(s, len(lhs) == 2)
 	defer b.enterLoop()()
 	b.count(n.x(), isSigned(n.typ), func(i, end *ir.Instr) {
 		if s.Tok == token.ASSIGN {
@@ -79,10 +79,11 @@ func (b *builder) rangeStmt(s *ast.RangeStmt, label string) {
 
 // ranged evaluates the operand of range, as far as Go does. It returns the
 // number of trips and, if they are wanted, a way to the elements.
-func (b *builder) ranged(e ast.Expr, wanted bool) (n value, element func(i *ir.Instr) place) {
-	t, integer := b.typeOf(e), types.Typ[types.Int]
+func (b *builder) ranged(s *ast.RangeStmt, wanted bool) (n value, element func(i *ir.Instr) place) {
+	e, t, integer := s.X, b.typeOf(s.X), types.Typ[types.Int]
 	b.move(e.Pos())
-	if b.shape(t); !wanted && b.hasConstantLength(e) {
+	// Go's compiler evaluates the operand for a second variable, even a blank one.
+	if b.shape(t); s.Value == nil && b.hasConstantLength(e) {
 		return scalarOf(integer, arrayLength(t)), nil
 	}
 	b.hoist(e)

@@ -230,7 +230,7 @@ func TestWritesAheadOfAFaultHappen(t *testing.T) {
 	})
 }
 
-// Go evaluates the array that range, len or cap gets only if it has a call.
+// Go evaluates the array that range, len or cap gets only if it has a call, or range has two variables.
 //
 //gantry:kernel
 func measuring(_ kernel.Thread, which, n int, x []int) {
@@ -252,6 +252,10 @@ func measuring(_ kernel.Thread, which, n int, x []int) {
 		}
 	case 4:
 		x[0] = len([2]int{at(), x[n]}) // a literal's element
+	case 5:
+		for i, _ := range rows[n] { //nolint:gofmt,revive,staticcheck // a blank value
+			x[0] += i
+		}
 	default:
 		for range rows[:n][n] {
 			x[0]++
@@ -269,7 +273,7 @@ func measuring(_ kernel.Thread, which, n int, x []int) {
 func TestAnArrayIsEvaluatedForItsLengthOnlyIfGoDoes(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d device) {
 		x := upload(t, d, []int{0})
-		for which, mark := range []string{"range", "len", "cap", "a built-in", "a literal's element"} {
+		for which, mark := range []string{"range", "len", "cap", "a built-in", "a literal's element", "a blank value"} {
 			must(t, launchMeasuring(d.Stream, gantry.Over(1), which, 7, x))
 			wantFault(t, d, "measuring", mark, "index out of range")
 		}
