@@ -48,7 +48,7 @@ type Translator struct {
 
 	named  map[string]*ir.Func
 	bodies ir.Bodies
-	marks  map[*ast.File][]marks.Decl
+	marks  map[*ast.File]*marks.File
 }
 
 // New type-checks a package and returns its translator.
@@ -65,7 +65,7 @@ func New(root *source.Package) *Translator {
 		entered: map[*ast.FuncDecl]bool{},
 		named:   map[string]*ir.Func{},
 		bodies:  ir.Bodies{},
-		marks:   map[*ast.File][]marks.Decl{},
+		marks:   map[*ast.File]*marks.File{},
 	}
 	for _, p := range t.packages {
 		t.byPath[p.Path] = p

@@ -31,6 +31,9 @@ func (b *builder) dependOn(obj types.Object) {
 		b.marks[p] = append(b.marks[p], mark)
 	}
 	for _, id := range idents {
+		if path := hiddenImport(b.Translator.marks[fileOf(p, obj)], p.Info.Uses[id]); path != "" {
+			b.marks[p] = append(b.marks[p], stored.Mark{Name: marks.ImportName(path)})
+		}
 		switch used := p.Info.Uses[id].(type) {
 		case nil, *types.Func, *types.PkgName:
 		default:
@@ -43,18 +46,35 @@ func (b *builder) dependOn(obj types.Object) {
 	}
 }
 
+func fileOf(p *source.Package, obj types.Object) *ast.File {
+	return p.Files[slices.IndexFunc(p.Files, func(f *ast.File) bool { return f.FileStart <= obj.Pos() && obj.Pos() <= f.FileEnd })]
+}
+
+// hiddenImport returns the path of the import through which a file uses an object, if
+// its tokens do not tell: the import has a dot, or its package is not named like its folder.
+func hiddenImport(file *marks.File, used types.Object) string {
+	if name, ok := used.(*types.PkgName); ok {
+		if path := name.Imported().Path(); !slices.Contains(file.Imports, [2]string{name.Name(), path}) {
+			return path
+		}
+	} else if used != nil && used.Pkg() != nil && used.Parent() == used.Pkg().Scope() && slices.Contains(file.Imports, [2]string{".", used.Pkg().Path()}) {
+		return used.Pkg().Path()
+	}
+	return ""
+}
+
 // markOf returns the mark of a package-level declaration, and the identifiers
 // that give it its meaning. Any other object has none.
 func (t *Translator) markOf(p *source.Package, obj types.Object) (mark stored.Mark, idents []*ast.Ident) {
-	file := p.Files[slices.IndexFunc(p.Files, func(f *ast.File) bool { return f.FileStart <= obj.Pos() && obj.Pos() <= f.FileEnd })]
+	file := fileOf(p, obj)
 	if t.marks[file] == nil {
-		t.marks[file] = marks.Read(p.Text(file)).Decls
+		t.marks[file] = marks.Read(p.Text(file))
 	}
-	i := slices.IndexFunc(t.marks[file], func(d marks.Decl) bool { return file.FileStart+token.Pos(d.At) == obj.Pos() })
+	i := slices.IndexFunc(t.marks[file].Decls, func(d marks.Decl) bool { return file.FileStart+token.Pos(d.At) == obj.Pos() })
 	if i < 0 {
 		return mark, nil
 	}
-	d := t.marks[file][i]
+	d := t.marks[file].Decls[i]
 	ast.Inspect(file, func(n ast.Node) bool {
 		if n == nil || n.End() <= file.FileStart+token.Pos(d.First) || n.Pos() > file.FileStart+token.Pos(d.Last) {
 			return false

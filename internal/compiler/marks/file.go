@@ -17,8 +17,7 @@ import (
 type File struct {
 	Constraint string // its //go:build line
 	Decls      []Decl
-
-	imports [][2]string // the name and the path of each
+	Imports    [][2]string // the name that each seems to have, and its path
 }
 
 // A Decl is a package-level declaration. Its places are offsets in the file.
@@ -120,7 +119,7 @@ func (f *File) addImports(specs [][]word) {
 		if len(spec) > 1 {
 			name = spec[0].text
 		}
-		f.imports = append(f.imports, [2]string{name, p})
+		f.Imports = append(f.Imports, [2]string{name, p})
 	}
 }
 
@@ -189,7 +188,7 @@ func (f *File) imported(words []word) string {
 		}
 	}
 	var paths []string
-	for _, p := range f.imports {
+	for _, p := range f.Imports {
 		if qualifiers[p[0]] {
 			paths = append(paths, " "+p[0]+"="+p[1])
 		}
@@ -197,3 +196,7 @@ func (f *File) imported(words []word) string {
 	slices.Sort(paths)
 	return strings.Join(paths, "")
 }
+
+// ImportName is the name of the mark of an import. A sum covers only the imports
+// whose names the file shows, so the others need marks of their own.
+func ImportName(path string) string { return "import(" + path + ")" }

@@ -19,8 +19,10 @@ import (
 const original = `package p
 
 import (
+	. "math"
 	"math/bits"
 
+	"example.com/p/go-units"
 	"github.com/gantry-go/gantry/kernel"
 )
 
@@ -38,7 +40,7 @@ type outer struct{ inner }
 
 var table = [2]int{1, 2}
 
-func helper(n int) int { return min(n, table[second]) + bits.Len(uint(n)) }
+func helper(n int) int { return min(n, table[second]) + bits.Len(uint(n)) + MaxInt8 + units.Dozen }
 
 func other() {}
 
@@ -57,6 +59,7 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 	expect.OK(t, err)
 	write(dir, "go.mod", "module example.com/p\ngo 1.26.0\nrequire github.com/gantry-go/gantry v0.0.0\nreplace github.com/gantry-go/gantry => "+root+"\n")
 	write(dir, "k.go", original)
+	write(dir, "go-units/units.go", "package units\nconst Dozen = 12")
 	set, err := source.Load(t.Context(), dir, []string{"-mod=mod"}, ".")
 	expect.OK(t, err)
 	p := set.Roots[0]
@@ -82,6 +85,8 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 		{old: "group=8", now: "group=16", want: "k"},
 		{old: "min(n,", now: "max(n,", want: "helper"},
 		{old: `"math/bits"`, now: `"example.com/bits"`, want: "helper"},
+		{old: `. "math"`, now: `. "example.com/math"`, want: "import(math)"},
+		{old: "go-units", now: "other-units", want: "import(example.com/p/go-units)"},
 		{old: "{1, 2}", now: "{1, 3}", want: "table"},
 		{old: "\tsecond", now: "\tbetween\n\tsecond", want: "second"},
 		{old: "= iota", now: "= iota + 1", want: "second"},

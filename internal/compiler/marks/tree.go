@@ -102,6 +102,9 @@ func (t *Tree) read(dir string) folder {
 		for _, d := range file.Decls {
 			f[d.Name] = append(f[d.Name], found{d.Sum, built})
 		}
+		for _, p := range file.Imports {
+			f[ImportName(p[1])] = []found{{}}
+		}
 	}
 	return f
 }
