@@ -86,7 +86,7 @@ func launchRankRuns[K word](s *gantry.Stream, g gantry.Grid, dst *gantry.Buffer[
 var kernel_rankTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.rankTiles@af109188")
 
 func host_rankTiles[K word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []ranked, src []K, by cut, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []ranked, src []K, by cut, o order[K]) {
 		for t := range b.Threads() {
 			rankTiles[K](t, dst, src, by, o)
 		}
@@ -191,7 +191,7 @@ func launchFillNormal[T kernel.Float](s *gantry.Stream, g gantry.Grid, dst *gant
 var kernel_filterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterTiles@1061083a")
 
 func host_filterTiles[T any, P Predicate[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, ends []uint64, arg5 []uint32, pass siftPass, p P) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, ends []uint64, arg5 []uint32, pass siftPass, p P) {
 		for t := range b.Threads() {
 			filterTiles[T, P](t, dst, src, count, ends, arg5, pass, p)
 		}
@@ -206,7 +206,7 @@ func launchFilterTiles[T any, P Predicate[T]](s *gantry.Stream, g gantry.Grid, d
 var kernel_filterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.filterChained@343de74f")
 
 func host_filterChained[T any, P Predicate[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, arg4 []uint64, board []uint32, pass siftPass, p P) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, count []int, arg4 []uint64, board []uint32, pass siftPass, p P) {
 		for t := range b.Threads() {
 			filterChained[T, P](t, dst, src, count, arg4, board, pass, p)
 		}
@@ -236,7 +236,7 @@ func launchFilterRuns[T any, P Predicate[T]](s *gantry.Stream, g gantry.Grid, ds
 var kernel_flaggedTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.flaggedTiles@96d41c5b")
 
 func host_flaggedTiles[W word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, keep []bool, count []int, ends []uint64, arg6 []uint32, pass siftPass, words int) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, keep []bool, count []int, ends []uint64, arg6 []uint32, pass siftPass, words int) {
 		for t := range b.Threads() {
 			flaggedTiles[W](t, dst, src, keep, count, ends, arg6, pass, words)
 		}
@@ -251,7 +251,7 @@ func launchFlaggedTiles[W word](s *gantry.Stream, g gantry.Grid, dst *gantry.Buf
 var kernel_flaggedChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.flaggedChained@dfc0b6be")
 
 func host_flaggedChained[W word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, keep []bool, count []int, arg5 []uint64, board []uint32, pass siftPass, words int) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, keep []bool, count []int, arg5 []uint64, board []uint32, pass siftPass, words int) {
 		for t := range b.Threads() {
 			flaggedChained[W](t, dst, src, keep, count, arg5, board, pass, words)
 		}
@@ -311,7 +311,7 @@ func launchBinRuns[K word](s *gantry.Stream, g gantry.Grid, halves *gantry.Buffe
 var kernel_binTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.binTiles@90ae5cd0")
 
 func host_binTiles[K word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, halves []uint32, src []K, edges []K, bins int, step int, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, halves []uint32, src []K, edges []K, bins int, step int, o order[K]) {
 		for t := range b.Threads() {
 			binTiles[K](t, halves, src, edges, bins, step, o)
 		}
@@ -326,7 +326,7 @@ func launchBinTiles[K word](s *gantry.Stream, g gantry.Grid, halves *gantry.Buff
 var kernel_multiplyTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.multiplyTiles@411384d7")
 
 func host_multiplyTiles[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D], Side tileSide, TA flag, TB flag]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{128, 1, 1}, Func: func(b kernel.Batch, cs1 []D, cs2 int, cs3 int, cs4 int, cs5 int, as_1 []T, as_2 int, as_3 int, as_4 int, as_5 int, bs1 []T, bs2 int, bs3 int, bs4 int, bs5 int, parts []S, depth int, share int, e E) {
+	return devimage.GoKernel{Group: [3]int{int(productGroup), 1, 1}, Func: func(b kernel.Batch, cs1 []D, cs2 int, cs3 int, cs4 int, cs5 int, as_1 []T, as_2 int, as_3 int, as_4 int, as_5 int, bs1 []T, bs2 int, bs3 int, bs4 int, bs5 int, parts []S, depth int, share int, e E) {
 		var cs batch[D]
 		_ = struct {
 			Data   []D
@@ -380,7 +380,7 @@ func launchMultiplyTiles[D any, T kernel.Element, S kernel.SumElement, E Epilogu
 var kernel_multiplyWideTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.multiplyWideTiles@29c9d366")
 
 func host_multiplyWideTiles[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D], TA flag, TB flag]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, cs1 []D, cs2 int, cs3 int, cs4 int, cs5 int, as_1 []T, as_2 int, as_3 int, as_4 int, as_5 int, bs1 []T, bs2 int, bs3 int, bs4 int, bs5 int, parts []S, depth int, share int, e E) {
+	return devimage.GoKernel{Group: [3]int{int(wideGroup), 1, 1}, Func: func(b kernel.Batch, cs1 []D, cs2 int, cs3 int, cs4 int, cs5 int, as_1 []T, as_2 int, as_3 int, as_4 int, as_5 int, bs1 []T, bs2 int, bs3 int, bs4 int, bs5 int, parts []S, depth int, share int, e E) {
 		var cs batch[D]
 		_ = struct {
 			Data   []D
@@ -503,7 +503,7 @@ func launchCopyMatrices[T kernel.Element](s *gantry.Stream, g gantry.Grid, to ba
 var kernel_multiplyVector = gantry.NewGeneric("github.com/gantry-go/gantry/algo.multiplyVector@a1652d8c")
 
 func host_multiplyVector[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, cs1 []D, cs2 int, cs3 int, cs4 int, cs5 int, as_1 []T, as_2 int, as_3 int, as_4 int, as_5 int, bs1 []T, bs2 int, bs3 int, bs4 int, bs5 int, ta bool, tb bool, depth int, e E) {
+	return devimage.GoKernel{Group: [3]int{int(dotGroup), 1, 1}, Func: func(b kernel.Batch, cs1 []D, cs2 int, cs3 int, cs4 int, cs5 int, as_1 []T, as_2 int, as_3 int, as_4 int, as_5 int, bs1 []T, bs2 int, bs3 int, bs4 int, bs5 int, ta bool, tb bool, depth int, e E) {
 		var cs batch[D]
 		_ = struct {
 			Data   []D
@@ -641,7 +641,7 @@ func launchMergeRuns[T any, C Comparison[T]](s *gantry.Stream, g gantry.Grid, ds
 var kernel_sortTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.sortTiles@bf858884")
 
 func host_sortTiles[T any, C Comparison[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, order C) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, order C) {
 		for t := range b.Threads() {
 			sortTiles[T, C](t, dst, src, order)
 		}
@@ -671,7 +671,7 @@ func launchSplitTiles[T any, C Comparison[T]](s *gantry.Stream, g gantry.Grid, s
 var kernel_mergeTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.mergeTiles@b480ef91")
 
 func host_mergeTiles[T any, C Comparison[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, splits []int, span int, order C) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, splits []int, span int, order C) {
 		for t := range b.Threads() {
 			mergeTiles[T, C](t, dst, src, splits, span, order)
 		}
@@ -731,7 +731,7 @@ func launchTransposeRuns[W word](s *gantry.Stream, g gantry.Grid, dst *gantry.Bu
 var kernel_transposeTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.transposeTiles@93dac063")
 
 func host_transposeTiles[W word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, rows int, width int) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []W, src []W, rows int, width int) {
 		for t := range b.Threads() {
 			transposeTiles[W](t, dst, src, rows, width)
 		}
@@ -761,7 +761,7 @@ func launchReduceRuns[T any, O Op[T]](s *gantry.Stream, g gantry.Grid, dst *gant
 var kernel_reduceTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.reduceTiles@74fd587e")
 
 func host_reduceTiles[T any, O Op[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, by cut, op O) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, by cut, op O) {
 		for t := range b.Threads() {
 			reduceTiles[T, O](t, dst, src, by, op)
 		}
@@ -791,7 +791,7 @@ func launchReduceSegments[T any, O Op[T]](s *gantry.Stream, g gantry.Grid, dst *
 var kernel_scanChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanChained@ee6df832")
 
 func host_scanChained[T Number]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, board []uint32, pass scanPass, patience int) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, board []uint32, pass scanPass, patience int) {
 		for t := range b.Threads() {
 			scanChained[T](t, dst, src, board, pass, patience)
 		}
@@ -806,7 +806,7 @@ func launchScanChained[T Number](s *gantry.Stream, g gantry.Grid, dst *gantry.Bu
 var kernel_scanTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scanTiles@58a7c4aa")
 
 func host_scanTiles[T any, O Op[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, carries []T, heads []uint32, marks []uint32, pass scanPass, op O) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dst []T, src []T, carries []T, heads []uint32, marks []uint32, pass scanPass, op O) {
 		for t := range b.Threads() {
 			scanTiles[T, O](t, dst, src, carries, heads, marks, pass, op)
 		}
@@ -896,7 +896,7 @@ func launchPlaceByRank[K word, V word](s *gantry.Stream, g gantry.Grid, dstKeys 
 var kernel_countAll = gantry.NewGeneric("github.com/gantry-go/gantry/algo.countAll@3a082d7d")
 
 func host_countAll[K word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, board []uint32, keys []K, tiles int, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, board []uint32, keys []K, tiles int, o order[K]) {
 		for t := range b.Threads() {
 			countAll[K](t, board, keys, tiles, o)
 		}
@@ -911,7 +911,7 @@ func launchCountAll[K word](s *gantry.Stream, g gantry.Grid, board *gantry.Buffe
 var kernel_countTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.countTiles@e78f1180")
 
 func host_countTiles[K word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, starts []uint64, keys []K, pass radixPass, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, starts []uint64, keys []K, pass radixPass, o order[K]) {
 		for t := range b.Threads() {
 			countTiles[K](t, starts, keys, pass, o)
 		}
@@ -926,7 +926,7 @@ func launchCountTiles[K word](s *gantry.Stream, g gantry.Grid, starts *gantry.Bu
 var kernel_scatterChained = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterChained@083bd6b5")
 
 func host_scatterChained[K word, V word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{384, 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, arg5 []uint64, board []uint32, pass radixPass, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{int(chainGroup), 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, arg5 []uint64, board []uint32, pass radixPass, o order[K]) {
 		for t := range b.Threads() {
 			scatterChained[K, V](t, dstKeys, keys, dstValues, values, arg5, board, pass, o)
 		}
@@ -941,7 +941,7 @@ func launchScatterChained[K word, V word](s *gantry.Stream, g gantry.Grid, dstKe
 var kernel_scatterTiles = gantry.NewGeneric("github.com/gantry-go/gantry/algo.scatterTiles@38e6650f")
 
 func host_scatterTiles[K word, V word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, starts []uint64, arg6 []uint32, pass radixPass, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, dstKeys []K, keys []K, dstValues []V, values []V, starts []uint64, arg6 []uint32, pass radixPass, o order[K]) {
 		for t := range b.Threads() {
 			scatterTiles[K, V](t, dstKeys, keys, dstValues, values, starts, arg6, pass, o)
 		}
@@ -956,7 +956,7 @@ func launchScatterTiles[K word, V word](s *gantry.Stream, g gantry.Grid, dstKeys
 var kernel_sortRows = gantry.NewGeneric("github.com/gantry-go/gantry/algo.sortRows@e374fbb7")
 
 func host_sortRows[K word, V word]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, keys []K, values []V, width int, digits int, o order[K]) {
+	return devimage.GoKernel{Group: [3]int{int(groupSize), 1, 1}, Func: func(b kernel.Batch, keys []K, values []V, width int, digits int, o order[K]) {
 		for t := range b.Threads() {
 			sortRows[K, V](t, keys, values, width, digits, o)
 		}

@@ -22,7 +22,7 @@ var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData)...)
 var kernel_assign = gantry.NewGeneric("github.com/gantry-go/gantry/examples/kmeans.assign@d96244fd")
 
 func host_assign[T float]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{64, 1, 1}, Func: func(b kernel.Batch, labels []int32, points1 []T, points2 int, points3 int, points4 int, centres1 []T, centres2 int, centres3 int, centres4 int, bias []T) {
+	return devimage.GoKernel{Group: [3]int{int(tilePoints), 1, 1}, Func: func(b kernel.Batch, labels []int32, points1 []T, points2 int, points3 int, points4 int, centres1 []T, centres2 int, centres3 int, centres4 int, bias []T) {
 		var points kernel.Matrix[T]
 		_ = struct {
 			Data   []T

@@ -18,12 +18,12 @@ var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
 var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
-	devimage.GoKernel{Name: "attendInSmallTiles", Group: [3]int{128, 1, 1}, Func: func(b kernel.Batch, out []half, q []half, k []half, v []half, n int) {
+	devimage.GoKernel{Name: "attendInSmallTiles", Group: [3]int{int(2 * queries), 1, 1}, Func: func(b kernel.Batch, out []half, q []half, k []half, v []half, n int) {
 		for t := range b.Threads() {
 			attendInSmallTiles(t, out, q, k, v, n)
 		}
 	}},
-	devimage.GoKernel{Name: "attendInLargeTiles", Group: [3]int{256, 1, 1}, Func: func(b kernel.Batch, out []half, q []half, k []half, v []half, n int) {
+	devimage.GoKernel{Name: "attendInLargeTiles", Group: [3]int{int(2 * manyQueries), 1, 1}, Func: func(b kernel.Batch, out []half, q []half, k []half, v []half, n int) {
 		for t := range b.Threads() {
 			attendInLargeTiles(t, out, q, k, v, n)
 		}

@@ -321,7 +321,10 @@ func TestWhatGenAcceptsCompilesWithItsTests(t *testing.T) {
 	}
 	m := newModule(t)
 	const look = "var lut = [2]int32{1, 2}\n\n//gantry:kernel\nfunc look(t kernel.Thread, v []int32) { v[0] = lut[v[1]] }"
-	m.write("a/k.go", "//go:build go1.21\n\n"+kernels("a", double)+look)
+	const grouped = "\nconst side, T uint8 = 4, 2\n\n//gantry:kernel group=side*2,len(lut),tagged\nfunc shaped(kernel.Thread) {}\n\n" +
+		"//gantry:kernel group=T,side\nfunc hiding[T any](kernel.Thread) {}"
+	m.write("a/k.go", "//go:build go1.21\n\n"+kernels("a", double)+look+grouped)
+	m.write("a/tagged.go", "//go:build !other\n\npackage a\nconst tagged = 2")
 	m.write("a/names_test.go", "package a\nimport kernel_look \"fmt\"\nvar errors, devimage, gantry, kernelProgramData = kernel_look.Sprint, 1, 2, 3")
 	m.write("a/k_test.go", kernels("a", "func look_(kernel.Thread) {}"))
 	m.write("a/other.go", "//go:build other\n\npackage a\nvar kernel_double, uint, nil int")

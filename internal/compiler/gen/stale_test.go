@@ -27,8 +27,10 @@ import (
 
 type row struct{ Price, Count int32 }
 
-//gantry:kernel
-func raise(t kernel.Thread, rows []row) { rows[t.Global().X].Price *= lib.Factor() }
+const pair = 2
+
+//gantry:kernel group=pair*2
+func raise(t kernel.Thread, rows []row) { rows[t.Global().X].Price *= lib.Factor() * int32(t.GroupSize().X) / 4 }
 
 func main() {
 	rt, _ := gantry.Open(gantry.WithDrivers(host.New(), ptxsim.New()))
@@ -90,6 +92,6 @@ func TestStaleCodeNeverRuns(t *testing.T) {
 	}
 	deployed("host 30 <nil>", "ptxsim 20 <nil>") // it reads no source
 
-	m.write("main.go", strings.Replace(staleMain, "Price, Count int32", "Count, Price int32", 1))
-	deployed("host 30 <nil>", "ptxsim 10 gantry: launch raise on ptxsim:0: the layout of the parameter rows")
+	m.write("main.go", strings.NewReplacer("Price, Count int32", "Count, Price int32", "pair = 2", "pair = 4").Replace(staleMain))
+	deployed("host 60 <nil>", "ptxsim 10 gantry: launch raise on ptxsim:0: the layout of the parameter rows")
 }

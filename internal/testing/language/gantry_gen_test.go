@@ -20,7 +20,7 @@ var testKernelProgramData string
 
 // testKernelProgram holds the kernels below, for Runtime.Register and Device.Load.
 var testKernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(testKernelProgramData,
-	devimage.GoKernel{Name: "collect", Group: [3]int{9, 5, 1}, Func: func(b kernel.Batch, out []collected) {
+	devimage.GoKernel{Name: "collect", Group: [3]int{int(across), int(members / across), 1}, Func: func(b kernel.Batch, out []collected) {
 		for t := range b.Threads() {
 			collect(t, out)
 		}

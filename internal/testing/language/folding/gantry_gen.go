@@ -22,7 +22,7 @@ var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData)...)
 var kernel_fold = gantry.NewGeneric("github.com/gantry-go/gantry/internal/testing/language/folding.fold@dc300df8")
 
 func host_fold[T any, O Op[T]]() devimage.GoKernel {
-	return devimage.GoKernel{Group: [3]int{4, 1, 1}, Func: func(b kernel.Batch, op O, m1 int, m2 int, m3 []T, out []T) {
+	return devimage.GoKernel{Group: [3]int{int(lanes), 1, 1}, Func: func(b kernel.Batch, op O, m1 int, m2 int, m3 []T, out []T) {
 		var m Matrix[T]
 		_ = struct {
 			Rows int
