@@ -144,6 +144,11 @@ func (r *rank) checkNumbers() {
 	numbers(r, same[float64])
 	numbers(r, kernel.ToFloat16)
 	numbers(r, kernel.ToBFloat16)
+
+	const n = 300
+	large := upload(r, slices.Repeat([]int8{100}, n*r.Size()))
+	r.do(collective.ReduceScatter(large.Slice(r.Rank()*n, r.Rank()*n+n), large, collective.Sum))
+	holds(r, "a sum that wraps", large.Slice(r.Rank()*n, r.Rank()*n+n), slices.Repeat([]int8{int8(100 * r.Size())}, n))
 }
 
 func same[T any](x T) T { return x }
@@ -151,7 +156,7 @@ func same[T any](x T) T { return x }
 // numbers reduces with every operator in one group. The values are small enough to
 // be exact as halves, and some are negative, which is large if they are unsigned.
 func numbers[T collective.Number, Arithmetic kernel.Number | ~int8 | ~uint8](r *rank, store func(Arithmetic) T) {
-	const n = 8
+	const n = 300 // enough for an engine's vector code
 	value := func(rank, i int) Arithmetic { return Arithmetic([...]int{1, -2, 3, -1, 2}[(rank*2+i)%5]) }
 	src := upload(r, series(n, func(i int) T { return store(value(r.Rank(), i)) }))
 	ops := []struct {

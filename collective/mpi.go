@@ -193,17 +193,30 @@ func (e *mpiEngine) abandon(cause error) error {
 	return err
 }
 
-// convert sets what MPI is given. Halves are reduced as float32, and a source
-// that overlaps the destination is set aside, unless MPI can work in place.
+// widening returns the type of 4 bytes in which MPI reduces a call's elements, and how
+// many times as large that is. That is 0 if MPI takes them as they are.
+func (c *Call) widening() (number, int) {
+	switch {
+	case !properties[c.kind].reduces:
+	case c.number.isHalf(): // MPI has no type for them
+		return f32, 2
+	case c.number.isByte() && c.op == Sum: // Open MPI's vector code saturates, where it should wrap
+		return u32, 4
+	}
+	return c.number, 0
+}
+
+// convert sets what MPI is given. Some numbers are widened, and a source that
+// overlaps the destination is set aside, unless MPI can work in place.
 func (e *mpiEngine) convert(c *Call, s *slot) (err error) {
 	dst, src := s.dst.memory, s.src.memory
 	s.dst.given, s.src.given = dst, src
 	inPlace := (c.kind == allReduce || c.kind == reduce) && address(dst) == address(src)
-	switch {
-	case properties[c.kind].reduces && c.number.isHalf():
-		if s.src.given, err = e.world.grow(&s.src.converts, 2*len(src)); err == nil {
+	switch _, times := c.widening(); {
+	case times > 0:
+		if s.src.given, err = e.world.grow(&s.src.converts, times*len(src)); err == nil {
 			c.number.widen(s.src.given, src)
-			s.dst.given, err = e.world.grow(&s.dst.converts, 2*len(dst))
+			s.dst.given, err = e.world.grow(&s.dst.converts, times*len(dst))
 		}
 	case !inPlace && overlap(address(dst), len(dst), address(src), len(src)):
 		s.src.given, err = e.world.grow(&s.src.converts, len(src))
@@ -217,10 +230,9 @@ func (e *mpiEngine) convert(c *Call, s *slot) (err error) {
 func (e *mpiEngine) countOf(c *Call) (int, number) {
 	n, width := c.part(e.place.Size)
 	switch {
-	case properties[c.kind].reduces && c.number.isHalf():
-		return n, f32
 	case properties[c.kind].reduces:
-		return n, c.number
+		as, _ := c.widening()
+		return n, as
 	case width%8 == 0:
 		return n * width / 8, u64
 	case width%4 == 0:
@@ -267,7 +279,7 @@ func (e *mpiEngine) begin(c *Call, s *slot, r *request) error {
 
 // finish completes a call whose request has ended.
 func (e *mpiEngine) finish(c *Call, s *slot, r *request) error {
-	if properties[c.kind].reduces && c.number.isHalf() {
+	if _, times := c.widening(); times > 0 {
 		c.number.narrow(s.dst.memory, s.dst.given)
 	}
 	if c.kind != recv {

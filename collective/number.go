@@ -59,9 +59,17 @@ func numberOf[T Number]() number {
 }
 
 func (n number) isHalf() bool { return n == f16 || n == bf16 }
+func (n number) isByte() bool { return n == i8 || n == u8 }
 
-// widen turns halves into float32, because MPI has no type for them.
+// widen turns halves into float32, and bytes into uint32.
 func (n number) widen(dst, src []byte) {
+	if n.isByte() {
+		to := elements[uint32](dst, len(src))
+		for i, b := range src {
+			to[i] = uint32(b)
+		}
+		return
+	}
 	to := elements[float32](dst, len(dst)/4)
 	for i, bits := range elements[uint16](src, len(to)) {
 		if n == f16 {
@@ -74,6 +82,12 @@ func (n number) widen(dst, src []byte) {
 
 // narrow undoes widen.
 func (n number) narrow(dst, src []byte) {
+	if n.isByte() {
+		for i, x := range elements[uint32](src, len(dst)) {
+			dst[i] = byte(x)
+		}
+		return
+	}
 	to := elements[uint16](dst, len(dst)/2)
 	for i, x := range elements[float32](src, len(to)) {
 		if n == f16 {
