@@ -26,9 +26,10 @@ type Graph struct {
 
 // Record calls f with a private stream, and returns the work that f queued
 // there as a graph. None of it runs until [Stream.Replay]. Launch, Fill, Copy
-// and Replay can be recorded, as can an Alloc of [Scratch], and on CUDA Lend too;
-// arguments are frozen until [Graph.SetArg] or [Rebind]. What f queues on any other stream, s included, is
-// not recorded and runs as usual. If f fails, Record returns its error and no graph.
+// and Replay can be recorded, as can an Alloc of [Scratch], and on CUDA and HIP 6
+// Lend too; arguments are frozen until [Graph.SetArg] or [Rebind]. What f queues on any
+// other stream, s included, is not recorded and runs as usual. If f fails, Record
+// returns its error and no graph.
 func (s *Stream) Record(f func(*Stream) error) (g *Graph, err error) {
 	var result error
 	err = s.callLive("record", func(*command.Call) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 )
 
-// A Grid is the work-items of a launch. Whatever is wrong with one is reported
+// A Grid is the items of a launch. Whatever is wrong with one is reported
 // by the launch.
 type Grid struct {
 	size, group extent

@@ -102,9 +102,9 @@ func (d *Device) adopt(op string, kind driver.Object, h uintptr, own Ownership, 
 }
 
 // ImportStream returns a stream that queues its work on a native stream of the
-// device's context: a CUstream, an in-order cl_command_queue or an immediate
-// ze_command_list_handle_t. own says who destroys h. Its Sync waits for what
-// others have queued there too.
+// device's context: a CUstream, a hipStream_t, an in-order cl_command_queue, an
+// immediate ze_command_list_handle_t or a VkQueue. own says who destroys h. Its
+// Sync waits for what others have queued there too.
 func (d *Device) ImportStream(h uintptr, own Ownership) (s *Stream, err error) {
 	err = d.adopt("import stream", driver.Stream(0), h, own, func() (*lifetime.Object, error) {
 		handle, err := d.ctx.Calls.ImportStream(h, own.mode)
@@ -120,7 +120,8 @@ func (d *Device) ImportStream(h uintptr, own Ownership) (s *Stream, err error) {
 }
 
 // ImportEvent returns an event for a native event of the device's context: a
-// CUevent, a cl_event or a ze_event_handle_t. own says who destroys h.
+// CUevent, a hipEvent_t, a cl_event, a ze_event_handle_t or a VkFence. own says
+// who destroys h.
 func (d *Device) ImportEvent(h uintptr, own Ownership) (e *Event, err error) {
 	err = d.adopt("import event", driver.Event(0), h, own, func() (*lifetime.Object, error) {
 		handle, err := d.ctx.Calls.ImportEvent(h, own.mode)
@@ -134,9 +135,9 @@ func (d *Device) ImportEvent(h uintptr, own Ownership) (e *Event, err error) {
 }
 
 // ImportBuffer returns a buffer of the first n elements of native memory in the
-// device's context: a CUdeviceptr, a cl_mem or a Level Zero pointer. own says who
-// frees h. Work that others have queued on the memory is not waited for: import
-// their stream or an event for that.
+// device's context: a CUdeviceptr, a cl_mem, a VkBuffer, or a pointer of HIP or
+// Level Zero. own says who frees h. Work that others have queued on the memory is
+// not waited for: import their stream or an event for that.
 func ImportBuffer[T any](d *Device, h uintptr, n int, own Ownership) (b *Buffer[T], err error) {
 	err = d.adopt("import buffer", driver.Buffer(0), h, own, func() (*lifetime.Object, error) {
 		size, err := byteSize[T](n)
@@ -156,9 +157,9 @@ func ImportBuffer[T any](d *Device, h uintptr, n int, own Ownership) (b *Buffer[
 }
 
 // ImportProgram returns a registered program for native code in the device's
-// context: a CUmodule, a built cl_program or a ze_module_handle_t. own says who
-// destroys h. Unlike others the program runs on that device alone, and lasts
-// until it is unregistered or the device is closed.
+// context: a CUmodule, a hipModule_t, a built cl_program or a ze_module_handle_t.
+// own says who destroys h. Unlike others the program runs on that device alone,
+// and lasts until it is unregistered or the device is closed.
 func (d *Device) ImportProgram(h uintptr, own Ownership) (p *Program, err error) {
 	err = d.adopt("import program", driver.Module(0), h, own, func() (*lifetime.Object, error) {
 		c := d.ctx
