@@ -10,8 +10,8 @@ import (
 )
 
 func TestDevicesAgreeWithPlainGo(t *testing.T) {
-	n := 67
-	if os.Getenv("GANTRY_TEST_LONG") != "" {
+	n, long := 67, os.Getenv("GANTRY_TEST_LONG") != ""
+	if long {
 		n = 390 // which comes round the stages of large tiles
 	}
 	agrees := func(t *testing.T, dev *gantry.Device) {
@@ -20,14 +20,18 @@ func TestDevicesAgreeWithPlainGo(t *testing.T) {
 		}
 	}
 	testdev.EachReal(t, func(t *testing.T, dev *gantry.Device) {
-		switch info := dev.Info(); {
-		case info.LocalMemory < 48<<10:
-			t.Skip("its groups share too little memory")
-		case (info.Kind == gantry.CPU && info.Driver != "host" || work.RaceEnabled) && os.Getenv("GANTRY_TEST_LONG") == "":
+		info := dev.Info()
+		if (info.Kind == gantry.CPU && info.Driver != "host" || work.RaceEnabled) && !long {
 			t.Skip("it is slow; set GANTRY_TEST_LONG")
 		}
 		agrees(t, dev)
 	})
+	if testdev.OnlyVulkan() {
+		return
+	}
+	if name := t.Name(); long {
+		t.Run("lavapipe", func(t *testing.T) { testdev.AgainOnVulkan(t, name) }) // whose groups share only 32 KiB
+	}
 	if !work.RaceEnabled {
 		t.Run("sm_75", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_75")) })
 		t.Run("sm_90", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_90")) })

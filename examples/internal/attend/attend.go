@@ -19,9 +19,15 @@ const Width = 128
 
 // A group works on queries, and looks at keys in each step. It has two items for each query.
 const (
+	fewQueries, fewKeys   = 32, 16 // for groups that share less than 48 KiB
 	queries, keys         = 64, 32
 	manyQueries, manyKeys = 128, 128 // for groups that share 200 KiB
 )
+
+//gantry:kernel group=2*fewQueries math=fast
+func attendInTinyTiles(t kernel.Thread, out, q, k, v []half, n int) {
+	attend(t, fewQueries, fewKeys, out, q, k, v, n)
+}
 
 //gantry:kernel group=2*queries math=fast
 func attendInSmallTiles(t kernel.Thread, out, q, k, v []half, n int) {
@@ -89,6 +95,8 @@ func Launch(s *gantry.Stream, out, q, k, v *gantry.Buffer[kernel.Float16], n int
 	launch, rows := launchAttendInSmallTiles, queries
 	if info := s.Device().Info(); info.LocalMemory >= 200<<10 && slices.Contains(info.Formats, devimage.FormatPTX) {
 		launch, rows = launchAttendInLargeTiles, manyQueries
+	} else if info.LocalMemory < 48<<10 {
+		launch, rows = launchAttendInTinyTiles, fewQueries
 	}
 	return launch(s, gantry.Over((n+rows-1)/rows*2*rows, out.Len()/(n*Width)), out, q, k, v, n)
 }

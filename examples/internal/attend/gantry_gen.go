@@ -18,6 +18,11 @@ var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
 var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+	devimage.GoKernel{Name: "attendInTinyTiles", Group: [3]int{int(2 * fewQueries), 1, 1}, Func: func(b kernel.Batch, out []half, q []half, k []half, v []half, n int) {
+		for t := range b.Threads() {
+			attendInTinyTiles(t, out, q, k, v, n)
+		}
+	}},
 	devimage.GoKernel{Name: "attendInSmallTiles", Group: [3]int{int(2 * queries), 1, 1}, Func: func(b kernel.Batch, out []half, q []half, k []half, v []half, n int) {
 		for t := range b.Threads() {
 			attendInSmallTiles(t, out, q, k, v, n)
@@ -29,6 +34,13 @@ var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
 		}
 	}},
 )...)
+
+var kernel_attendInTinyTiles = kernelProgram.Kernel("attendInTinyTiles")
+
+// launchAttendInTinyTiles queues a run of attendInTinyTiles over a grid.
+func launchAttendInTinyTiles(s *gantry.Stream, g gantry.Grid, out *gantry.Buffer[half], q *gantry.Buffer[half], k *gantry.Buffer[half], v *gantry.Buffer[half], n int) error {
+	return s.Launch(kernel_attendInTinyTiles, g, out, q, k, v, n)
+}
 
 var kernel_attendInSmallTiles = kernelProgram.Kernel("attendInSmallTiles")
 
