@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/internal/testing/testdev"
+	"github.com/gantry-go/gantry/internal/testing/testenv"
 	"github.com/gantry-go/gantry/internal/work"
 )
 
@@ -20,8 +21,10 @@ func TestDevicesAgreeWithPlainGo(t *testing.T) {
 		}
 	}
 	testdev.EachReal(t, func(t *testing.T, dev *gantry.Device) {
-		info := dev.Info()
-		if (info.Kind == gantry.CPU && info.Driver != "host" || work.RaceEnabled) && !long {
+		switch info := dev.Info(); {
+		case testdev.Is(info, testenv.Rusticl):
+			t.Skip("it finds even the smallest tiles too large for its shared memory")
+		case (info.Kind == gantry.CPU && info.Driver != "host" || work.RaceEnabled) && !long:
 			t.Skip("it is slow; set GANTRY_TEST_LONG")
 		}
 		agrees(t, dev)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gantry-go/gantry/internal/testing/testdev"
 	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
 
@@ -16,6 +17,9 @@ import (
 func TestFailingKernelsRunCleanInOclgrind(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds slowly")
+	}
+	if testdev.OnlyVulkan() {
+		t.Skip("this process has no OpenCL device")
 	}
 	vendors := t.TempDir()
 	library := testenv.File(t, testenv.Oclgrind, "/usr/lib/oclgrind/liboclgrind-rt-icd.so")
