@@ -1,10 +1,18 @@
-// Package errs keeps one copy of errors.Join in a program. Go's compiler inlines
-// that function, at some 400 bytes a call, and the drivers have a hundred calls.
+// Package errs keeps one copy of errors.Join and fmt.Errorf in a program. Go's compiler
+// inlines them, at 400 and 200 bytes a call, and Gantry has hundreds of calls.
 package errs
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // Join is [errors.Join].
 //
 //go:noinline
 func Join(all ...error) error { return errors.Join(all...) }
+
+// Errorf is [fmt.Errorf].
+//
+//go:noinline
+func Errorf(format string, args ...any) error { return fmt.Errorf(format, args...) }
