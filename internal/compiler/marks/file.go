@@ -1,10 +1,8 @@
 package marks
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
-	"go/scanner"
-	"go/token"
 	"hash/crc32"
 	"path"
 	"slices"
@@ -29,7 +27,6 @@ type Decl struct {
 }
 
 type word struct {
-	tok       token.Token
 	text      string
 	at, depth int    // depth counts the brackets around it
 	directive string // of the comment on the lines just above it
@@ -39,22 +36,22 @@ type word struct {
 func Read(text []byte) *File {
 	f := &File{}
 	for _, d := range split(f.scan(text), 0) {
-		keyword, specs := d[0].tok, [][]word{d[1:]}
+		keyword, specs := d[0].text, [][]word{d[1:]}
 		if len(d) < 2 {
 			continue
-		} else if d[1].tok == token.LPAREN {
+		} else if d[1].text == "(" {
 			specs = split(d[2:max(2, len(d)-1)], 1)
 		}
 		switch keyword {
-		case token.FUNC:
+		case "func":
 			f.function(d)
-		case token.IMPORT:
+		case "import":
 			f.addImports(specs)
-		case token.TYPE:
+		case "type":
 			for _, spec := range specs {
 				f.add(spec[0].text, spec[0], spec, "")
 			}
-		case token.CONST, token.VAR:
+		case "const", "var":
 			f.values(keyword, specs)
 		}
 	}
@@ -62,44 +59,43 @@ func Read(text []byte) *File {
 }
 
 func (f *File) scan(text []byte) (words []word) {
-	var s scanner.Scanner
-	file := token.NewFileSet().AddFile("", -1, len(text))
-	s.Init(file, text, nil, scanner.ScanComments)
+	s := newScanner(string(text))
 	depth, directive, below := 0, "", 0
 	for {
-		pos, tok, literal := s.Scan()
-		line := file.PositionFor(pos, false).Line
+		token, at, line := s.next()
 		if line > below {
 			directive = ""
 		}
-		switch tok {
-		case token.EOF:
+		switch {
+		case token == "":
 			return words
-		case token.COMMENT:
-			below = line + 1 + strings.Count(literal, "\n")
-			if options, ok := strings.CutPrefix(literal, "//gantry:"); ok && directive == "" {
+		case isComment(token):
+			below = s.line + 1
+			if options, ok := strings.CutPrefix(token, "//gantry:"); ok && directive == "" {
 				options, _, _ = strings.Cut(options, "//")
 				directive = strings.Join(strings.Fields(options), " ")
 			}
-			if parts := strings.Fields(literal); len(words) == 0 && parts[0] == "//go:build" {
+			if parts := strings.Fields(token); len(words) == 0 && parts[0] == "//go:build" {
 				f.Constraint = strings.Join(parts, " ")
 			}
 			continue
-		case token.RPAREN, token.RBRACK, token.RBRACE:
+		case token == ")" || token == "]" || token == "}":
 			depth--
 		}
-		words = append(words, word{tok, cmp.Or(literal, tok.String()), file.Offset(pos), depth, directive})
-		if directive = ""; tok == token.LPAREN || tok == token.LBRACK || tok == token.LBRACE {
+		words = append(words, word{token, at, depth, directive})
+		if directive = ""; token == "(" || token == "[" || token == "{" {
 			depth++
 		}
 	}
 }
 
 // split cuts words at the semicolons of a depth. No part is empty.
+//
+//go:noinline
 func split(words []word, depth int) (parts [][]word) {
 	start := 0
 	for i := 0; i <= len(words); i++ {
-		if i == len(words) || words[i].tok == token.SEMICOLON && words[i].depth == depth {
+		if i == len(words) || words[i].text == ";" && words[i].depth == depth {
 			if i > start {
 				parts = append(parts, words[start:i])
 			}
@@ -127,9 +123,9 @@ func (f *File) function(d []word) {
 	// A receiver's type is the last name before its type parameters.
 	receiver, parameters := "", false
 	for _, w := range d[1:] {
-		parameters = parameters || w.tok == token.LBRACK
+		parameters = parameters || w.text == "["
 		switch {
-		case w.tok != token.IDENT:
+		case !isLetter(w.text[0]):
 		case w.depth == 0:
 			f.add(receiver+w.text, w, d, d[0].directive)
 			return
@@ -139,14 +135,14 @@ func (f *File) function(d []word) {
 	}
 }
 
-func (f *File) values(keyword token.Token, specs [][]word) {
+func (f *File) values(keyword string, specs [][]word) {
 	var last []word // which constants without values repeat
 	for index, spec := range specs {
-		if keyword == token.VAR || last == nil || slices.ContainsFunc(spec, func(w word) bool { return w.tok == token.ASSIGN }) {
+		if keyword == "var" || last == nil || slices.ContainsFunc(spec, func(w word) bool { return w.text == "=" }) {
 			last = spec
 		}
-		for i := 0; i < len(spec) && (i == 0 || spec[i-1].tok == token.COMMA); i += 2 {
-			context := fmt.Sprint(keyword, i/2)
+		for i := 0; i < len(spec) && (i == 0 || spec[i-1].text == ","); i += 2 {
+			context := fmt.Sprint(keyword, " ", i/2)
 			if slices.ContainsFunc(last, func(w word) bool { return w.text == "iota" }) {
 				context += fmt.Sprint(" iota", index)
 			}
@@ -162,13 +158,13 @@ func (f *File) add(name string, ident word, meaning []word, context string) {
 
 // spell leaves out the separators that depend on where lines break.
 func spell(words []word) string {
-	var text strings.Builder
+	var text bytes.Buffer
 	separator := ""
 	for _, w := range words {
-		switch w.tok {
-		case token.SEMICOLON, token.COMMA:
-			separator += w.tok.String()
-		case token.RPAREN, token.RBRACK, token.RBRACE:
+		switch w.text {
+		case ";", ",":
+			separator += w.text
+		case ")", "]", "}":
 			separator = ""
 			fallthrough
 		default:
@@ -183,7 +179,7 @@ func spell(words []word) string {
 func (f *File) imported(words []word) string {
 	qualifiers := map[string]bool{}
 	for i := 2; i < len(words); i++ {
-		if words[i].tok == token.IDENT && words[i-1].tok == token.PERIOD && (i == 2 || words[i-3].tok != token.PERIOD) {
+		if isLetter(words[i].text[0]) && words[i-1].text == "." && (i == 2 || words[i-3].text != ".") {
 			qualifiers[words[i-2].text] = true
 		}
 	}

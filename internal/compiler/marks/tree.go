@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Tree is the source of the running program, as far as it is the user's own.
@@ -64,8 +65,7 @@ func (f folder) contradicts(m stored.Mark) bool {
 }
 
 func (t *Tree) folder(dir string) folder {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	if _, ok := t.folders[dir]; !ok {
 		if t.folders == nil {
 			t.folders = map[string]folder{}
@@ -76,14 +76,14 @@ func (t *Tree) folder(dir string) folder {
 }
 
 func (t *Tree) read(dir string) folder {
-	entries, err := os.ReadDir(dir)
+	entries, err := slim.Names(dir)
 	if err != nil {
 		return nil
 	}
 	f := folder{}
 	for _, e := range entries {
-		name := filepath.Join(dir, e.Name())
-		if filepath.Ext(name) != ".go" || strings.ContainsAny(e.Name()[:1], "._") {
+		name := filepath.Join(dir, e)
+		if filepath.Ext(name) != ".go" || strings.ContainsAny(e[:1], "._") {
 			continue
 		}
 		if info, err := os.Stat(name); err != nil || info.ModTime().After(t.Since) && !info.ModTime().After(time.Now()) {
@@ -97,8 +97,8 @@ func (t *Tree) read(dir string) folder {
 		if file.Constraint == "//go:build ignore" {
 			continue // so it was not built
 		}
-		suffix := strings.TrimSuffix(e.Name()[strings.LastIndex(e.Name(), "_")+1:], ".go")
-		built := file.Constraint == "" && !slices.Contains(strings.Fields(narrowing), suffix)
+		suffix := strings.TrimSuffix(e[strings.LastIndex(e, "_")+1:], ".go")
+		built := file.Constraint == "" && !slim.Contains(strings.Fields(narrowing), suffix)
 		for _, d := range file.Decls {
 			f[d.Name] = append(f[d.Name], found{d.Sum, built})
 		}
@@ -119,7 +119,7 @@ func (t *Tree) modules(from string) map[string]string {
 	modules := map[string]string{}
 	add := func(dir string) {
 		words := wordsOf(filepath.Join(dir, "go.mod"))
-		if i := slices.Index(words, "module"); i >= 0 && i+1 < len(words) && !isCopy(dir) {
+		if i := slim.Index(words, "module"); i >= 0 && i+1 < len(words) && !isCopy(dir) {
 			modules[words[i+1]] = dir
 		}
 	}
@@ -153,7 +153,7 @@ func (t *Tree) modules(from string) map[string]string {
 
 // isCopy reports whether a folder is vendored or in the module cache, which gantry gen leaves alone.
 func isCopy(dir string) bool {
-	return slices.Contains(strings.Split(filepath.ToSlash(dir), "/"), "vendor") || strings.Contains(dir, "@v")
+	return slim.Contains(strings.Split(filepath.ToSlash(dir), "/"), "vendor") || strings.Contains(dir, "@v")
 }
 
 // foldersIn returns the folders among the words of a go.mod or go.work file.
@@ -169,6 +169,8 @@ func foldersIn(file string, words []string) (dirs []string) {
 }
 
 // withoutReplacements is for a module that builds them from its vendor folder.
+//
+//go:noinline
 func withoutReplacements(words []string) (kept []string) {
 	for i, word := range words {
 		if i == 0 || words[i-1] != "=>" {
