@@ -5,6 +5,7 @@ package levelzero
 
 // A base begins every descriptor and every set of properties.
 type base struct {
+	_     [0]func() // so that no program links code to compare these structures
 	stype uint32
 	_     uintptr
 }

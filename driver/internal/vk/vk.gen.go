@@ -99,6 +99,7 @@ var resultNames = map[Result]string{
 }
 
 type ApplicationInfo struct {
+	_                  [0]func()
 	SType              int32
 	PNext              unsafe.Pointer
 	PApplicationName   *byte
@@ -112,6 +113,7 @@ type ApplicationInfo struct {
 func (s ApplicationInfo) Typed() *ApplicationInfo { s.SType = 0; return &s }
 
 type BaseOutStructure struct {
+	_     [0]func()
 	SType int32
 	PNext *BaseOutStructure
 }
@@ -125,6 +127,7 @@ type BufferCopy struct {
 }
 
 type BufferCreateInfo struct {
+	_                     [0]func()
 	SType                 int32
 	PNext                 unsafe.Pointer
 	Flags                 uint32
@@ -139,6 +142,7 @@ type BufferCreateInfo struct {
 func (s BufferCreateInfo) Typed() *BufferCreateInfo { s.SType = 12; return &s }
 
 type BufferDeviceAddressInfo struct {
+	_      [0]func()
 	SType  int32
 	PNext  unsafe.Pointer
 	Buffer Buffer
@@ -148,6 +152,7 @@ type BufferDeviceAddressInfo struct {
 func (s BufferDeviceAddressInfo) Typed() *BufferDeviceAddressInfo { s.SType = 1000244001; return &s }
 
 type BufferMemoryBarrier struct {
+	_                   [0]func()
 	SType               int32
 	PNext               unsafe.Pointer
 	SrcAccessMask       uint32
@@ -167,6 +172,7 @@ type BufferView uintptr
 type CommandBuffer uintptr
 
 type CommandBufferAllocateInfo struct {
+	_                  [0]func()
 	SType              int32
 	PNext              unsafe.Pointer
 	CommandPool        CommandPool
@@ -178,6 +184,7 @@ type CommandBufferAllocateInfo struct {
 func (s CommandBufferAllocateInfo) Typed() *CommandBufferAllocateInfo { s.SType = 40; return &s }
 
 type CommandBufferBeginInfo struct {
+	_                [0]func()
 	SType            int32
 	PNext            unsafe.Pointer
 	Flags            uint32
@@ -188,6 +195,7 @@ type CommandBufferBeginInfo struct {
 func (s CommandBufferBeginInfo) Typed() *CommandBufferBeginInfo { s.SType = 42; return &s }
 
 type CommandBufferInheritanceInfo struct {
+	_                    [0]func()
 	SType                int32
 	PNext                unsafe.Pointer
 	RenderPass           RenderPass
@@ -204,6 +212,7 @@ func (s CommandBufferInheritanceInfo) Typed() *CommandBufferInheritanceInfo { s.
 type CommandPool uintptr
 
 type CommandPoolCreateInfo struct {
+	_                [0]func()
 	SType            int32
 	PNext            unsafe.Pointer
 	Flags            uint32
@@ -214,6 +223,7 @@ type CommandPoolCreateInfo struct {
 func (s CommandPoolCreateInfo) Typed() *CommandPoolCreateInfo { s.SType = 39; return &s }
 
 type ComputePipelineCreateInfo struct {
+	_                  [0]func()
 	SType              int32
 	PNext              unsafe.Pointer
 	Flags              uint32
@@ -234,6 +244,7 @@ type ConformanceVersion struct {
 }
 
 type CooperativeMatrixPropertiesKHR struct {
+	_                      [0]func()
 	SType                  int32
 	PNext                  unsafe.Pointer
 	MSize                  uint32
@@ -254,6 +265,7 @@ func (s CooperativeMatrixPropertiesKHR) Typed() *CooperativeMatrixPropertiesKHR 
 }
 
 type CopyDescriptorSet struct {
+	_               [0]func()
 	SType           int32
 	PNext           unsafe.Pointer
 	SrcSet          DescriptorSet
@@ -283,6 +295,7 @@ type DescriptorImageInfo struct {
 type DescriptorPool uintptr
 
 type DescriptorPoolCreateInfo struct {
+	_             [0]func()
 	SType         int32
 	PNext         unsafe.Pointer
 	Flags         uint32
@@ -302,6 +315,7 @@ type DescriptorPoolSize struct {
 type DescriptorSet uintptr
 
 type DescriptorSetAllocateInfo struct {
+	_                  [0]func()
 	SType              int32
 	PNext              unsafe.Pointer
 	DescriptorPool     DescriptorPool
@@ -323,6 +337,7 @@ type DescriptorSetLayoutBinding struct {
 }
 
 type DescriptorSetLayoutCreateInfo struct {
+	_            [0]func()
 	SType        int32
 	PNext        unsafe.Pointer
 	Flags        uint32
@@ -339,6 +354,7 @@ func (s DescriptorSetLayoutCreateInfo) Typed() *DescriptorSetLayoutCreateInfo {
 type Device uintptr
 
 type DeviceCreateInfo struct {
+	_                       [0]func()
 	SType                   int32
 	PNext                   unsafe.Pointer
 	Flags                   uint32
@@ -357,6 +373,7 @@ func (s DeviceCreateInfo) Typed() *DeviceCreateInfo { s.SType = 3; return &s }
 type DeviceMemory uintptr
 
 type DeviceQueueCreateInfo struct {
+	_                [0]func()
 	SType            int32
 	PNext            unsafe.Pointer
 	Flags            uint32
@@ -382,6 +399,7 @@ type Extent3D struct {
 type Fence uintptr
 
 type FenceCreateInfo struct {
+	_     [0]func()
 	SType int32
 	PNext unsafe.Pointer
 	Flags uint32
@@ -395,6 +413,7 @@ type Framebuffer uintptr
 type Image uintptr
 
 type ImageMemoryBarrier struct {
+	_                   [0]func()
 	SType               int32
 	PNext               unsafe.Pointer
 	SrcAccessMask       uint32
@@ -423,6 +442,7 @@ type ImageView uintptr
 type Instance uintptr
 
 type InstanceCreateInfo struct {
+	_                       [0]func()
 	SType                   int32
 	PNext                   unsafe.Pointer
 	Flags                   uint32
@@ -437,6 +457,7 @@ type InstanceCreateInfo struct {
 func (s InstanceCreateInfo) Typed() *InstanceCreateInfo { s.SType = 1; return &s }
 
 type MemoryAllocateFlagsInfo struct {
+	_          [0]func()
 	SType      int32
 	PNext      unsafe.Pointer
 	Flags      uint32
@@ -447,6 +468,7 @@ type MemoryAllocateFlagsInfo struct {
 func (s MemoryAllocateFlagsInfo) Typed() *MemoryAllocateFlagsInfo { s.SType = 1000060000; return &s }
 
 type MemoryAllocateInfo struct {
+	_               [0]func()
 	SType           int32
 	PNext           unsafe.Pointer
 	AllocationSize  uint64
@@ -457,6 +479,7 @@ type MemoryAllocateInfo struct {
 func (s MemoryAllocateInfo) Typed() *MemoryAllocateInfo { s.SType = 5; return &s }
 
 type MemoryBarrier struct {
+	_             [0]func()
 	SType         int32
 	PNext         unsafe.Pointer
 	SrcAccessMask uint32
@@ -485,6 +508,7 @@ type MemoryType struct {
 type PhysicalDevice uintptr
 
 type PhysicalDeviceCooperativeMatrixFeaturesKHR struct {
+	_                                   [0]func()
 	SType                               int32
 	PNext                               unsafe.Pointer
 	CooperativeMatrix                   uint32
@@ -556,6 +580,7 @@ type PhysicalDeviceFeatures struct {
 }
 
 type PhysicalDeviceFeatures2 struct {
+	_        [0]func()
 	SType    int32
 	PNext    unsafe.Pointer
 	Features PhysicalDeviceFeatures
@@ -674,6 +699,7 @@ type PhysicalDeviceLimits struct {
 }
 
 type PhysicalDeviceMemoryBudgetPropertiesEXT struct {
+	_          [0]func()
 	SType      int32
 	PNext      unsafe.Pointer
 	HeapBudget [16]uint64
@@ -694,6 +720,7 @@ type PhysicalDeviceMemoryProperties struct {
 }
 
 type PhysicalDeviceMemoryProperties2 struct {
+	_                [0]func()
 	SType            int32
 	PNext            unsafe.Pointer
 	MemoryProperties PhysicalDeviceMemoryProperties
@@ -718,6 +745,7 @@ type PhysicalDeviceProperties struct {
 }
 
 type PhysicalDeviceProperties2 struct {
+	_          [0]func()
 	SType      int32
 	PNext      unsafe.Pointer
 	Properties PhysicalDeviceProperties
@@ -730,6 +758,7 @@ func (s PhysicalDeviceProperties2) Typed() *PhysicalDeviceProperties2 {
 }
 
 type PhysicalDeviceShaderAtomicFloatFeaturesEXT struct {
+	_                            [0]func()
 	SType                        int32
 	PNext                        unsafe.Pointer
 	ShaderBufferFloat32Atomics   uint32
@@ -753,6 +782,7 @@ func (s PhysicalDeviceShaderAtomicFloatFeaturesEXT) Typed() *PhysicalDeviceShade
 }
 
 type PhysicalDeviceShaderCoreProperties2AMD struct {
+	_                      [0]func()
 	SType                  int32
 	PNext                  unsafe.Pointer
 	ShaderCoreFeatures     uint32
@@ -766,6 +796,7 @@ func (s PhysicalDeviceShaderCoreProperties2AMD) Typed() *PhysicalDeviceShaderCor
 }
 
 type PhysicalDeviceShaderFmaFeaturesKHR struct {
+	_                [0]func()
 	SType            int32
 	PNext            unsafe.Pointer
 	ShaderFmaFloat16 uint32
@@ -780,6 +811,7 @@ func (s PhysicalDeviceShaderFmaFeaturesKHR) Typed() *PhysicalDeviceShaderFmaFeat
 }
 
 type PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR struct {
+	_                          [0]func()
 	SType                      int32
 	PNext                      unsafe.Pointer
 	ShaderMaximalReconvergence uint32
@@ -792,6 +824,7 @@ func (s PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR) Typed() *PhysicalDe
 }
 
 type PhysicalDeviceShaderSMBuiltinsPropertiesNV struct {
+	_                [0]func()
 	SType            int32
 	PNext            unsafe.Pointer
 	ShaderSMCount    uint32
@@ -813,6 +846,7 @@ type PhysicalDeviceSparseProperties struct {
 }
 
 type PhysicalDeviceSubgroupSizeControlFeatures struct {
+	_                    [0]func()
 	SType                int32
 	PNext                unsafe.Pointer
 	SubgroupSizeControl  uint32
@@ -826,6 +860,7 @@ func (s PhysicalDeviceSubgroupSizeControlFeatures) Typed() *PhysicalDeviceSubgro
 }
 
 type PhysicalDeviceVulkan11Features struct {
+	_                                  [0]func()
 	SType                              int32
 	PNext                              unsafe.Pointer
 	StorageBuffer16BitAccess           uint32
@@ -849,6 +884,7 @@ func (s PhysicalDeviceVulkan11Features) Typed() *PhysicalDeviceVulkan11Features 
 }
 
 type PhysicalDeviceVulkan11Properties struct {
+	_                                 [0]func()
 	SType                             int32
 	PNext                             unsafe.Pointer
 	DeviceUUID                        [16]byte
@@ -875,6 +911,7 @@ func (s PhysicalDeviceVulkan11Properties) Typed() *PhysicalDeviceVulkan11Propert
 }
 
 type PhysicalDeviceVulkan12Features struct {
+	_                                                  [0]func()
 	SType                                              int32
 	PNext                                              unsafe.Pointer
 	SamplerMirrorClampToEdge                           uint32
@@ -933,6 +970,7 @@ func (s PhysicalDeviceVulkan12Features) Typed() *PhysicalDeviceVulkan12Features 
 }
 
 type PhysicalDeviceVulkan12Properties struct {
+	_                                                    [0]func()
 	SType                                                int32
 	PNext                                                unsafe.Pointer
 	DriverID                                             int32
@@ -1000,6 +1038,7 @@ type Pipeline uintptr
 type PipelineCache uintptr
 
 type PipelineCacheCreateInfo struct {
+	_               [0]func()
 	SType           int32
 	PNext           unsafe.Pointer
 	Flags           uint32
@@ -1013,6 +1052,7 @@ func (s PipelineCacheCreateInfo) Typed() *PipelineCacheCreateInfo { s.SType = 17
 type PipelineLayout uintptr
 
 type PipelineLayoutCreateInfo struct {
+	_                      [0]func()
 	SType                  int32
 	PNext                  unsafe.Pointer
 	Flags                  uint32
@@ -1026,6 +1066,7 @@ type PipelineLayoutCreateInfo struct {
 func (s PipelineLayoutCreateInfo) Typed() *PipelineLayoutCreateInfo { s.SType = 30; return &s }
 
 type PipelineShaderStageCreateInfo struct {
+	_                   [0]func()
 	SType               int32
 	PNext               unsafe.Pointer
 	Flags               uint32
@@ -1050,6 +1091,7 @@ type PushConstantRange struct {
 type QueryPool uintptr
 
 type QueryPoolCreateInfo struct {
+	_                  [0]func()
 	SType              int32
 	PNext              unsafe.Pointer
 	Flags              uint32
@@ -1077,6 +1119,7 @@ type Sampler uintptr
 type Semaphore uintptr
 
 type SemaphoreCreateInfo struct {
+	_     [0]func()
 	SType int32
 	PNext unsafe.Pointer
 	Flags uint32
@@ -1086,6 +1129,7 @@ type SemaphoreCreateInfo struct {
 func (s SemaphoreCreateInfo) Typed() *SemaphoreCreateInfo { s.SType = 9; return &s }
 
 type SemaphoreTypeCreateInfo struct {
+	_             [0]func()
 	SType         int32
 	PNext         unsafe.Pointer
 	SemaphoreType int32
@@ -1096,6 +1140,7 @@ type SemaphoreTypeCreateInfo struct {
 func (s SemaphoreTypeCreateInfo) Typed() *SemaphoreTypeCreateInfo { s.SType = 1000207002; return &s }
 
 type SemaphoreWaitInfo struct {
+	_              [0]func()
 	SType          int32
 	PNext          unsafe.Pointer
 	Flags          uint32
@@ -1110,6 +1155,7 @@ func (s SemaphoreWaitInfo) Typed() *SemaphoreWaitInfo { s.SType = 1000207004; re
 type ShaderModule uintptr
 
 type ShaderModuleCreateInfo struct {
+	_        [0]func()
 	SType    int32
 	PNext    unsafe.Pointer
 	Flags    uint32
@@ -1134,6 +1180,7 @@ type SpecializationMapEntry struct {
 }
 
 type SubmitInfo struct {
+	_                    [0]func()
 	SType                int32
 	PNext                unsafe.Pointer
 	WaitSemaphoreCount   uint32
@@ -1149,6 +1196,7 @@ type SubmitInfo struct {
 func (s SubmitInfo) Typed() *SubmitInfo { s.SType = 4; return &s }
 
 type TimelineSemaphoreSubmitInfo struct {
+	_                         [0]func()
 	SType                     int32
 	PNext                     unsafe.Pointer
 	WaitSemaphoreValueCount   uint32
@@ -1164,6 +1212,7 @@ func (s TimelineSemaphoreSubmitInfo) Typed() *TimelineSemaphoreSubmitInfo {
 }
 
 type WriteDescriptorSet struct {
+	_                [0]func()
 	SType            int32
 	PNext            unsafe.Pointer
 	DstSet           DescriptorSet

@@ -115,6 +115,10 @@ func (w *writer) goType(name string) string {
 	case w.types[name] == "":
 		w.types[name] = "in progress"
 		text, typed := "type "+short+" struct {\n", ""
+		if t.Members[0].Name == "sType" {
+			// This spares every program the struct's function for ==. It has no size, and the alignment of pNext.
+			text += "_ [0]func()\n"
+		}
 		for _, m := range t.Members {
 			text += fieldName(m.Name) + " " + w.declared(m) + "\n"
 			if m.Values != "" {

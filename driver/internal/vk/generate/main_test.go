@@ -10,6 +10,7 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,10 +50,12 @@ func TestBindingsAreCurrentAndAgreeWithTheHeader(t *testing.T) {
 		typ := pkg.Scope().Lookup(strings.TrimPrefix(name, "Vk")).Type().Underlying()
 		assert("sizeof(%s) == %d", name, sizes.Sizeof(typ))
 		if s, ok := typ.(*types.Struct); ok {
-			var fields []*types.Var
+			offsets := sizes.Offsetsof(slices.Collect(s.Fields()))
+			if s.Field(0).Name() == "_" {
+				offsets = offsets[1:]
+			}
 			for i, m := range w.registry.types[name].Members {
-				fields = append(fields, s.Field(i))
-				assert("offsetof(%s, %s) == %d", name, m.Name, sizes.Offsetsof(fields)[i])
+				assert("offsetof(%s, %s) == %d", name, m.Name, offsets[i])
 			}
 		}
 	}
