@@ -19,6 +19,7 @@ func AVX2() *mach.Machine { return machine("avx2", ymm, 16) }
 // AVX512 returns the machine with vectors of 64 bytes.
 func AVX512() *mach.Machine { return machine("avx512", zmm, 32) }
 
+//go:noinline
 func machine(name string, length int, vectors int64) *mach.Machine {
 	m := &mach.Machine{Name: name, VectorSize: 16 << length, Scalars: []int64{1, 3, 6, 7, 5, 8, 9, 10, 11, 12}, Context: context, Frame: frame}
 	for n := range vectors {
@@ -87,7 +88,7 @@ func (e *encoder) repeat(cost int64, label int) {
 }
 
 // registers saves or restores all that the program uses.
-func (e *encoder) registers(scalar, vector opcode) {
+func (e *encoder) registers(scalar, vector *opcode) {
 	for _, n := range append([]int64{frame}, e.m.Scalars...) {
 		e.plain(scalar, 8, n, mem(context, mach.ScalarsAt+8*n))
 	}
@@ -150,6 +151,8 @@ func (e *encoder) where(r mach.Reg) operand {
 }
 
 // result returns the register in which to make a result: its own, or else spare.
+//
+//go:noinline
 func (e *encoder) result(r mach.Reg, spare int64) int64 {
 	if p := e.p.Places[r]; p.Kind == mach.InRegister {
 		return p.N
@@ -157,4 +160,5 @@ func (e *encoder) result(r mach.Reg, spare int64) int64 {
 	return spare
 }
 
+//go:noinline
 func (e *encoder) isIn(r mach.Reg, n int64) bool { return e.result(r, -1) == n }

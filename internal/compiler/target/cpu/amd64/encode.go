@@ -57,6 +57,7 @@ func (a *assembler) bytes(b ...byte) { a.code = append(a.code, b...) }
 
 func (a *assembler) int32(x int64) { a.code = binary.LittleEndian.AppendUint32(a.code, uint32(x)) }
 
+//go:noinline
 func (a *assembler) newLabel() int {
 	a.labels = append(a.labels, 0)
 	return len(a.labels) - 1
@@ -124,7 +125,7 @@ func (a *assembler) modRM(r int64, rm operand, short bool) {
 }
 
 // plain appends an instruction of the original encoding. r is a register, or a part of the opcode.
-func (a *assembler) plain(op opcode, size int, r int64, rm operand) {
+func (a *assembler) plain(op *opcode, size int, r int64, rm operand) {
 	if size == 2 {
 		a.bytes(0x66)
 	}
@@ -142,7 +143,7 @@ func (a *assembler) plain(op opcode, size int, r int64, rm operand) {
 }
 
 // vex appends an instruction with a VEX prefix. v is 0 if it has no such operand.
-func (a *assembler) vex(op opcode, length int, r, v int64, rm operand) {
+func (a *assembler) vex(op *opcode, length int, r, v int64, rm operand) {
 	last := byte(^v&15)<<3 | byte(length)<<2 | op.prefix
 	if high := bit(rm.index, 3)<<6 | bit(rm.reg, 3)<<5; high == 0 && op.escape == 1 && op.w != w1 {
 		a.bytes(0xc5, bit(^r, 3)<<7|last, op.code)
@@ -153,7 +154,7 @@ func (a *assembler) vex(op opcode, length int, r, v int64, rm operand) {
 }
 
 // vector appends a vector instruction in the machine's encoding. A gather has the mask k1.
-func (a *assembler) vector(op opcode, length int, r, v int64, rm operand) {
+func (a *assembler) vector(op *opcode, length int, r, v int64, rm operand) {
 	if !a.evex {
 		a.vex(op, length, r, v, rm)
 		return
@@ -191,12 +192,12 @@ func (a *assembler) constant(r, x int64) {
 }
 
 // immediate appends an operation of the group of add with a constant.
-func (a *assembler) immediate(op opcode, size int, rm operand, x int64) {
+func (a *assembler) immediate(op *opcode, size int, rm operand, x int64) {
 	if x == int64(int8(x)) {
-		a.plain(opcode{code: 0x83}, size, int64(op.code>>3), rm)
+		a.plain(&opcode{code: 0x83}, size, int64(op.code>>3), rm)
 		a.bytes(byte(x))
 		return
 	}
-	a.plain(opcode{code: 0x81}, size, int64(op.code>>3), rm)
+	a.plain(&opcode{code: 0x81}, size, int64(op.code>>3), rm)
 	a.int32(x)
 }

@@ -51,7 +51,7 @@ func (l *listing) memory() (operand, string) {
 
 // form appends a vector instruction. Each operand is its field (r, v, m or M, which
 // may be memory) and its kind: whole, half, xmm, k, or a scalar of 4 or 8 bytes. i is a byte.
-func (l *listing) form(op opcode, length int, operands string) {
+func (l *listing) form(op *opcode, length int, operands string) {
 	var r, v int64
 	var rm operand
 	var texts []string
@@ -91,9 +91,9 @@ func (l *listing) form(op opcode, length int, operands string) {
 	l.expect("%s %s", name, strings.Join(texts, ", "))
 }
 
-func (l *listing) forms(length int, operands string, ops ...opcode) {
+func (l *listing) forms(length int, operands string, ops ...*opcode) {
 	for _, op := range ops {
-		for i := 0; i < 12 && op.name != ""; i++ {
+		for i := 0; i < 12 && op != nil; i++ {
 			l.form(op, length, operands)
 		}
 	}
@@ -206,10 +206,10 @@ func TestScalarInstructionsAreWhatTheyAreCalled(t *testing.T) {
 		}
 		at, text := l.memory()
 		for _, size := range []int{1, 2, 4, 8} {
-			l.plain(map[bool]opcode{true: storeByte, false: store}[size == 1], size, r, at)
+			l.plain(map[bool]*opcode{true: storeByte, false: store}[size == 1], size, r, at)
 			l.expect("mov %s, %s", text, scalarName(size, r))
 		}
-		for _, op := range []opcode{movzxByte, movzxWord} {
+		for _, op := range []*opcode{movzxByte, movzxWord} {
 			l.plain(op, 4, r, at)
 			l.expect("movzx %s, %s", scalarName(4, r), text)
 		}
@@ -263,17 +263,17 @@ func (l *listing) scalars(size int, r int64) {
 			l.expect("%s %s, %s", op.name, name, text)
 		}
 	}
-	for _, op := range []opcode{mov, cmp, lea} {
+	for _, op := range []*opcode{mov, cmp, lea} {
 		l.plain(op, size, r, at)
 		l.expect("%s %s, %s", op.name, name, text)
 	}
-	for _, op := range []opcode{add, sub, and, or, xor, cmp} {
+	for _, op := range []*opcode{add, sub, and, or, xor, cmp} {
 		for _, x := range []int64{-3, 128} {
 			l.immediate(op, size, reg(r), x)
 			l.expect("%s %s, %d", op.name, name, x)
 		}
 	}
-	for _, op := range []opcode{xadd, cmpxchg} {
+	for _, op := range []*opcode{xadd, cmpxchg} {
 		l.plain(op, size, r, at)
 		l.expect("%s %s, %s", op.name, text, name)
 	}

@@ -4,30 +4,30 @@ import "github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
 
 // Scalar instructions. Where a number stands for the register operand, a comment gives it.
 var (
-	add          = opcode{"add", 0, 0, 0x03, w0}
-	or           = opcode{"or", 0, 0, 0x0b, w0}
-	and          = opcode{"and", 0, 0, 0x23, w0}
-	sub          = opcode{"sub", 0, 0, 0x2b, w0}
-	xor          = opcode{"xor", 0, 0, 0x33, w0}
-	cmp          = opcode{"cmp", 0, 0, 0x3b, w0}
-	imul         = opcode{"imul", 0, 1, 0xaf, w0}
-	imulConstant = opcode{"imul", 0, 0, 0x69, w0}
-	lea          = opcode{"lea", 0, 0, 0x8d, w0}
-	mov          = opcode{"mov", 0, 0, 0x8b, w0}
-	movsxd       = opcode{"movsxd", 0, 0, 0x63, w0}
-	movzxByte    = opcode{"movzx", 0, 1, 0xb6, w0}
-	movzxWord    = opcode{"movzx", 0, 1, 0xb7, w0}
-	store        = opcode{"mov", 0, 0, 0x89, w0}
-	storeByte    = opcode{"mov", 0, 0, 0x88, w0}
-	movConstant  = opcode{"mov", 0, 0, 0xc7, w0} // 0
-	xadd         = opcode{"xadd", 0, 1, 0xc1, w0}
-	cmpxchg      = opcode{"cmpxchg", 0, 1, 0xb1, w0}
-	unary        = opcode{"mul", 0, 0, 0xf7, w0}        // 4; div is 6 and idiv 7
-	shift        = opcode{"shl", 0, 0, 0xc1, w0}        // 4; shr is 5 and sar 7
-	prefetch     = opcode{"prefetcht1", 0, 1, 0x18, w0} // 2
-	jmp          = opcode{"jmp", 0, 0, 0xff, w0}        // 4
+	add          = &opcode{"add", 0, 0, 0x03, w0}
+	or           = &opcode{"or", 0, 0, 0x0b, w0}
+	and          = &opcode{"and", 0, 0, 0x23, w0}
+	sub          = &opcode{"sub", 0, 0, 0x2b, w0}
+	xor          = &opcode{"xor", 0, 0, 0x33, w0}
+	cmp          = &opcode{"cmp", 0, 0, 0x3b, w0}
+	imul         = &opcode{"imul", 0, 1, 0xaf, w0}
+	imulConstant = &opcode{"imul", 0, 0, 0x69, w0}
+	lea          = &opcode{"lea", 0, 0, 0x8d, w0}
+	mov          = &opcode{"mov", 0, 0, 0x8b, w0}
+	movsxd       = &opcode{"movsxd", 0, 0, 0x63, w0}
+	movzxByte    = &opcode{"movzx", 0, 1, 0xb6, w0}
+	movzxWord    = &opcode{"movzx", 0, 1, 0xb7, w0}
+	store        = &opcode{"mov", 0, 0, 0x89, w0}
+	storeByte    = &opcode{"mov", 0, 0, 0x88, w0}
+	movConstant  = &opcode{"mov", 0, 0, 0xc7, w0} // 0
+	xadd         = &opcode{"xadd", 0, 1, 0xc1, w0}
+	cmpxchg      = &opcode{"cmpxchg", 0, 1, 0xb1, w0}
+	unary        = &opcode{"mul", 0, 0, 0xf7, w0}        // 4; div is 6 and idiv 7
+	shift        = &opcode{"shl", 0, 0, 0xc1, w0}        // 4; shr is 5 and sar 7
+	prefetch     = &opcode{"prefetcht1", 0, 1, 0x18, w0} // 2
+	jmp          = &opcode{"jmp", 0, 0, 0xff, w0}        // 4
 
-	scalars = map[mach.Op]opcode{
+	scalars = map[mach.Op]*opcode{
 		mach.Add: add, mach.Sub: sub, mach.Mul: imul, mach.And: and, mach.Or: or, mach.Xor: xor,
 		mach.Clz:      {"lzcnt", 2, 1, 0xbd, w0},
 		mach.Ctz:      {"tzcnt", 2, 1, 0xbc, w0},
@@ -42,20 +42,22 @@ var (
 	}
 )
 
-func cmov(c mach.Cond) opcode { return opcode{"cmov", 0, 1, 0x40 + conditions[c], w0} }
+func cmov(c mach.Cond) *opcode { return &opcode{"cmov", 0, 1, 0x40 + conditions[c], w0} }
 
 // A pair is an instruction for lanes of 4 bytes, and one for lanes of 8.
-type pair [2]opcode
+type pair [2]*opcode
 
 //go:noinline
 func floats(name string, code byte) pair {
 	return pair{{name + "ps", 0, 1, code, w0}, {name + "pd", 1, 1, code, wE}}
 }
 
+//go:noinline
 func fused(name string, code byte) pair {
 	return pair{{name + "ps", 1, 2, code, w0}, {name + "pd", 1, 2, code, w1}}
 }
 
+//go:noinline
 func integers(name string, code byte) pair {
 	return pair{{name + "d", 1, 2, code, w0}, {name + "q", 1, 2, code, w1}}
 }
@@ -100,7 +102,7 @@ var unaries = map[mach.Op]pair{
 }
 
 // Those whose operand is half as long as the result.
-var widenings = map[mach.Op]opcode{
+var widenings = map[mach.Op]*opcode{
 	mach.WidenS:        {"vpmovsxdq", 1, 2, 0x25, w0},
 	mach.WidenU:        {"vpmovzxdq", 1, 2, 0x35, w0},
 	mach.IntToDouble:   {"vcvtdq2pd", 2, 1, 0xe6, w0},
@@ -108,23 +110,23 @@ var widenings = map[mach.Op]opcode{
 }
 
 // Those whose result is half as long as the operand.
-var narrowings = map[mach.Op]opcode{
+var narrowings = map[mach.Op]*opcode{
 	mach.DoubleToInt:   {"vcvttpd2dq", 1, 1, 0xe6, wE},
 	mach.DoubleToFloat: {"vcvtpd2ps", 1, 1, 0x5a, wE},
 }
 
 var (
-	vload, vstore = opcode{"vmovups", 0, 1, 0x10, w0}, opcode{"vmovups", 0, 1, 0x11, w0}
+	vload, vstore = &opcode{"vmovups", 0, 1, 0x10, w0}, &opcode{"vmovups", 0, 1, 0x11, w0}
 
-	vpmovzxbd    = opcode{"vpmovzxbd", 1, 2, 0x31, w0}
-	vpmovzxwd    = opcode{"vpmovzxwd", 1, 2, 0x33, w0}
-	vcvtph2ps    = opcode{"vcvtph2ps", 1, 2, 0x13, w0}
-	vcvtps2ph    = opcode{"vcvtps2ph", 1, 3, 0x1d, w0}
-	vinserti128  = opcode{"vinserti128", 1, 3, 0x38, w0}
-	vshufps      = opcode{"vshufps", 0, 1, 0xc6, w0}
-	vextracti128 = opcode{"vextracti128", 1, 3, 0x39, w0}
-	vpunpckldq   = opcode{"vpunpckldq", 1, 1, 0x62, w0}
-	vpunpckhdq   = opcode{"vpunpckhdq", 1, 1, 0x6a, w0}
+	vpmovzxbd    = &opcode{"vpmovzxbd", 1, 2, 0x31, w0}
+	vpmovzxwd    = &opcode{"vpmovzxwd", 1, 2, 0x33, w0}
+	vcvtph2ps    = &opcode{"vcvtph2ps", 1, 2, 0x13, w0}
+	vcvtps2ph    = &opcode{"vcvtps2ph", 1, 3, 0x1d, w0}
+	vinserti128  = &opcode{"vinserti128", 1, 3, 0x38, w0}
+	vshufps      = &opcode{"vshufps", 0, 1, 0xc6, w0}
+	vextracti128 = &opcode{"vextracti128", 1, 3, 0x39, w0}
+	vpunpckldq   = &opcode{"vpunpckldq", 1, 1, 0x62, w0}
+	vpunpckhdq   = &opcode{"vpunpckhdq", 1, 1, 0x6a, w0}
 	shiftLanes   = pair{{"vpslld", 1, 1, 0x72, w0}, {"vpsllq", 1, 1, 0x73, wE}} // 6; 2 and 4 shift right
 	fma213       = fused("vfmadd213", 0xa8)
 	fma231       = fused("vfmadd231", 0xb8)
@@ -136,22 +138,22 @@ var (
 	gather       = pair{{"vpgatherdd", 1, 2, 0x90, w0}, {"vpgatherqq", 1, 2, 0x91, w1}}
 
 	// Only with AVX2.
-	vblendvps = opcode{"vblendvps", 1, 3, 0x4a, w0}
-	vpermq    = opcode{"vpermq", 1, 3, 0x00, w1}
-	vpshufb   = opcode{"vpshufb", 1, 2, 0x00, w0}
-	vpackusdw = opcode{"vpackusdw", 1, 2, 0x2b, w0}
-	vpackuswb = opcode{"vpackuswb", 1, 1, 0x67, w0}
-	vpshufd   = opcode{"vpshufd", 1, 1, 0x70, w0}
+	vblendvps = &opcode{"vblendvps", 1, 3, 0x4a, w0}
+	vpermq    = &opcode{"vpermq", 1, 3, 0x00, w1}
+	vpshufb   = &opcode{"vpshufb", 1, 2, 0x00, w0}
+	vpackusdw = &opcode{"vpackusdw", 1, 2, 0x2b, w0}
+	vpackuswb = &opcode{"vpackuswb", 1, 1, 0x67, w0}
+	vpshufd   = &opcode{"vpshufd", 1, 1, 0x70, w0}
 	movmsk    = floats("vmovmsk", 0x50)
 
 	// Only with AVX-512.
-	vextracti64x4 = opcode{"vextracti64x4", 1, 3, 0x3b, w1}
-	vinserti64x4  = opcode{"vinserti64x4", 1, 3, 0x3a, w1}
-	vpternlogd    = opcode{"vpternlogd", 1, 3, 0x25, w0}
-	vpmovdb       = opcode{"vpmovdb", 2, 2, 0x31, w0}
-	vpmovdw       = opcode{"vpmovdw", 2, 2, 0x33, w0}
-	vpmovqd       = opcode{"vpmovqd", 2, 2, 0x35, w0}
-	kmovw         = opcode{"kmovw", 0, 1, 0x93, w0} // to a scalar register, with VEX
+	vextracti64x4 = &opcode{"vextracti64x4", 1, 3, 0x3b, w1}
+	vinserti64x4  = &opcode{"vinserti64x4", 1, 3, 0x3a, w1}
+	vpternlogd    = &opcode{"vpternlogd", 1, 3, 0x25, w0}
+	vpmovdb       = &opcode{"vpmovdb", 2, 2, 0x31, w0}
+	vpmovdw       = &opcode{"vpmovdw", 2, 2, 0x33, w0}
+	vpmovqd       = &opcode{"vpmovqd", 2, 2, 0x35, w0}
+	kmovw         = &opcode{"kmovw", 0, 1, 0x93, w0} // to a scalar register, with VEX
 	fromMask      = pair{{"vpmovm2d", 2, 2, 0x38, w0}, {"vpmovm2q", 2, 2, 0x38, w1}}
 	toMask        = pair{{"vpmovd2m", 2, 2, 0x39, w0}, {"vpmovq2m", 2, 2, 0x39, w1}}
 )

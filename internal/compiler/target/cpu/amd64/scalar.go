@@ -77,7 +77,7 @@ func (e *encoder) scalarInstr(in *mach.Instr) {
 	case mach.Shl, mach.ShrS, mach.ShrU:
 		if n, ok := e.small(b, 4); ok {
 			e.load(to, a)
-			e.plain(shift, size, map[mach.Op]int64{mach.Shl: 4, mach.ShrU: 5, mach.ShrS: 7}[in.Op], reg(to))
+			e.plain(shift, size, int64([...]byte{mach.Shl: 4, mach.ShrU: 5, mach.ShrS: 7}[in.Op]), reg(to))
 			e.bytes(byte(n) & byte(8*size-1))
 			break
 		}
@@ -99,14 +99,14 @@ func (e *encoder) scalarInstr(in *mach.Instr) {
 		e.load(to, no)
 		e.plain(cmov(c), 8, to, e.operand(yes, rdx))
 	case mach.Load, mach.LoadAcquire:
-		e.plain([...]opcode{1: movzxByte, 2: movzxWord, 4: mov, 8: mov}[size], max(size, 4), to, e.indexed(in))
+		e.plain([...]*opcode{1: movzxByte, 2: movzxWord, 4: mov, 8: mov}[size], max(size, 4), to, e.indexed(in))
 	case mach.Store:
 		at := e.indexed(in)
 		if x, ok := e.small(b, size); ok && size >= 4 {
 			e.plain(movConstant, size, 0, at)
 			e.int32(x)
 		} else {
-			e.plain([...]opcode{1: storeByte, 2: store, 4: store, 8: store}[size], size, e.held(b, rdx), at)
+			e.plain([...]*opcode{1: storeByte, 2: store, 4: store, 8: store}[size], size, e.held(b, rdx), at)
 		}
 		return
 	case mach.AtomicAdd:
@@ -179,7 +179,7 @@ func (e *encoder) double(in *mach.Instr) int64 {
 	return rdx
 }
 
-func (e *encoder) locked(op opcode, size int, r int64, at operand) {
+func (e *encoder) locked(op *opcode, size int, r int64, at operand) {
 	e.bytes(0xf0)
 	e.plain(op, size, r, at)
 }

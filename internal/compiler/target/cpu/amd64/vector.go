@@ -18,13 +18,13 @@ func (e *encoder) heldVector(r mach.Reg, spare int64) int64 {
 // with appends a whole-length instruction that ends in a byte.
 //
 //go:noinline
-func (e *encoder) with(last byte, op opcode, r, v int64, rm operand) {
+func (e *encoder) with(last byte, op *opcode, r, v int64, rm operand) {
 	e.vector(op, e.whole, r, v, rm)
 	e.bytes(last)
 }
 
 // either returns the instruction of AVX2, or that of AVX-512.
-func (e *encoder) either(avx2, avx512 opcode) opcode {
+func (e *encoder) either(avx2, avx512 *opcode) *opcode {
 	if e.evex {
 		return avx512
 	}
@@ -96,7 +96,7 @@ func (e *encoder) toVector(in *mach.Instr, to int64) int64 {
 	case mach.Unzip:
 		e.with(0x88+0x55*byte(in.Imm), vshufps, to, e.heldVector(a, t0), e.where(b))
 	case mach.Zip:
-		e.vector([...]opcode{vpunpckldq, vpunpckhdq}[in.Imm], e.whole, to, e.heldVector(a, t0), e.where(b))
+		e.vector([...]*opcode{vpunpckldq, vpunpckhdq}[in.Imm], e.whole, to, e.heldVector(a, t0), e.where(b))
 	case mach.LoadBlocks:
 		e.loadBlocks(e.address(in, rax), e.p.Places[b].N, to)
 	case mach.PackBytes:
@@ -115,12 +115,12 @@ func (e *encoder) toVector(in *mach.Instr, to int64) int64 {
 	case mach.LoadSplat:
 		e.vector(broadcast[wide], e.whole, to, 0, e.indexed(in))
 	case mach.VLoad:
-		e.vector([...]opcode{1: vpmovzxbd, 2: vpmovzxwd, 4: vload, 8: vload}[in.Size], e.whole, to, 0, e.address(in, rax))
+		e.vector([...]*opcode{1: vpmovzxbd, 2: vpmovzxwd, 4: vload, 8: vload}[in.Size], e.whole, to, 0, e.address(in, rax))
 	case mach.Gather:
 		return e.gather(in)
 	default:
 		if n, ok := e.small(b, 4); ok {
-			e.with(byte(n), shiftLanes[wide], map[mach.Op]int64{mach.VShl: 6, mach.VShrU: 2, mach.VShrS: 4}[in.Op], to, reg(e.heldVector(a, t0)))
+			e.with(byte(n), shiftLanes[wide], int64([...]byte{mach.VShl: 6, mach.VShrU: 2, mach.VShrS: 4}[in.Op]), to, reg(e.heldVector(a, t0)))
 			break
 		}
 		if e.where(a).memory && commutes(in.Op) {
@@ -211,7 +211,7 @@ func (e *encoder) narrow(in *mach.Instr, to int64) {
 // squeeze puts the low 1 or 2 bytes of each lane of 4 at the start of t0.
 func (e *encoder) squeeze(from int64, size int) {
 	if e.evex {
-		e.vector([...]opcode{1: vpmovdb, 2: vpmovdw}[size], zmm, from, 0, reg(t0))
+		e.vector([...]*opcode{1: vpmovdb, 2: vpmovdw}[size], zmm, from, 0, reg(t0))
 		return
 	}
 	e.addressOf(e.shuffle(size))
