@@ -2,12 +2,12 @@ package gantry
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
-	"slices"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Address returns where kernels see the buffer's first element, so that it can
@@ -65,7 +65,7 @@ func Global[T any](d *Device, p *Program, name string) (b *Buffer[T], err error)
 		}
 		element := sizeOf[T]()
 		if element == 0 || size%element != 0 {
-			return fmt.Errorf("its %d bytes are no whole number of elements of %d bytes", size, element)
+			return errs.Errorf("its %d bytes are no whole number of elements of %d bytes", size, element)
 		}
 		mem, err := d.ctx.Calls.ImportBuffer(h, size, driver.Borrow)
 		if err != nil {
@@ -119,7 +119,7 @@ func (d *Device) KernelInfo(k *Kernel) (info KernelInfo, err error) {
 		}
 		defer loaded.module.Release()
 		info = loaded.info
-		info.Params, info.Sites = slices.Clone(info.Params), slices.Clone(info.Sites)
+		info.Params, info.Sites = slim.Clone(info.Params), slim.Clone(info.Sites)
 		info.MaxGroupSize = cmp.Or(info.MaxGroupSize, d.ctx.info.MaxGroupSize)
 		return nil
 	})

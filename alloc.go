@@ -2,12 +2,12 @@ package gantry
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"reflect"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/mempool"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
@@ -80,7 +80,7 @@ func Upload[T any](ctx context.Context, s *Stream, src []T) (*Buffer[T], error) 
 	})
 }
 
-var errNotScratch = fmt.Errorf("any buffer but one from Alloc with Scratch() is %w", command.ErrNotRecordable)
+var errNotScratch = errs.Errorf("any buffer but one from Alloc with Scratch() is %w", command.ErrNotRecordable)
 
 // allocate makes a buffer, and calls prepare to queue its first contents.
 func allocate[T any](s *Stream, op string, n int, how allocConfig, prepare func(c *command.Call, v *view, zeroed bool) (queued bool, err error)) (b *Buffer[T], err error) {
@@ -94,7 +94,7 @@ func allocate[T any](s *Stream, op string, n int, how allocConfig, prepare func(
 		}
 		a, zeroed, err := s.memoryFor(size, how)
 		if err != nil {
-			return fmt.Errorf("%d bytes: %w", size, err)
+			return errs.Errorf("%d bytes: %w", size, err)
 		}
 		a.Retain()
 		c.Take(&a.Object)
@@ -144,7 +144,7 @@ func (s *Stream) memoryFor(size int, how allocConfig) (a *allocation, zeroed boo
 func (s *Stream) newAllocation(size int, pinned bool) (a *allocation, zeroed bool, err error) {
 	c := s.device.ctx
 	if limit := c.info.MaxAlloc; limit > 0 && int64(size) > limit {
-		return nil, false, fmt.Errorf("%w: a buffer on this device holds at most %d bytes", ErrOutOfMemory, limit)
+		return nil, false, errs.Errorf("%w: a buffer on this device holds at most %d bytes", ErrOutOfMemory, limit)
 	}
 	var lease mempool.Lease
 	if size > 0 {
@@ -173,14 +173,14 @@ func (a *allocation) Destroy(pending timeline.Point) error {
 // byteSize checks T and n, and returns the size of n elements.
 func byteSize[T any](n int) (int, error) {
 	if t := reflect.TypeFor[T](); !plain(t) {
-		return 0, fmt.Errorf("the element type %s holds pointers, which a device cannot follow", t)
+		return 0, errs.Errorf("the element type %s holds pointers, which a device cannot follow", t)
 	}
 	size := sizeOf[T]()
 	switch {
 	case n < 0:
-		return 0, fmt.Errorf("the length %d is negative", n)
+		return 0, errs.Errorf("the length %d is negative", n)
 	case size > 0 && n > math.MaxInt/size:
-		return 0, fmt.Errorf("the size of %d elements of %d bytes overflows an int", n, size)
+		return 0, errs.Errorf("the size of %d elements of %d bytes overflows an int", n, size)
 	}
 	return n * size, nil
 }

@@ -2,7 +2,6 @@ package gantry
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"runtime"
 	"sync/atomic"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 )
 
@@ -78,7 +78,7 @@ func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
 	switch v := &part.view; {
 	case v.err != nil:
 	case i < 0 || j < i || j > of.len:
-		v.err = fmt.Errorf("the slice bounds [%d:%d] are out of range for a buffer of length %d", i, j, of.len)
+		v.err = errs.Errorf("the slice bounds [%d:%d] are out of range for a buffer of length %d", i, j, of.len)
 	default:
 		v.offset, v.size, v.len = of.offset+i*sizeOf[T](), (j-i)*sizeOf[T](), j-i
 	}
@@ -111,9 +111,9 @@ func fits[U any](v *view) error {
 	case size == 0:
 		return errors.New("an element has no bytes, so the view would have no length")
 	case v.size%size != 0:
-		return fmt.Errorf("the buffer's %d bytes are not a whole number of elements of %d bytes", v.size, size)
+		return errs.Errorf("the buffer's %d bytes are not a whole number of elements of %d bytes", v.size, size)
 	case v.size > 0 && (int(v.alloc.skew)+v.offset)%align != 0:
-		return fmt.Errorf("the elements need an alignment of %d bytes, and the buffer begins %d past that", align, (int(v.alloc.skew)+v.offset)%align)
+		return errs.Errorf("the elements need an alignment of %d bytes, and the buffer begins %d past that", align, (int(v.alloc.skew)+v.offset)%align)
 	}
 	return nil
 }

@@ -6,10 +6,12 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/calltable"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/gokernel"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/mempool"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/staging"
 )
 
@@ -81,8 +83,7 @@ func (c *deviceContext) open(create func() (*driver.Device, error)) error {
 		return c.stack(*base)
 	})
 	if c.openErr != nil {
-		c.rt.mu.Lock()
-		defer c.rt.mu.Unlock()
+		defer slim.Hold(&c.rt.mu)()
 		c.unlist()
 	}
 	return c.openErr
@@ -116,7 +117,7 @@ func (c *deviceContext) stack(base driver.Device) (err error) {
 			}
 			base.Disown()
 		}
-		return errors.Join(err, c.Calls.Close())
+		return errs.Join(err, c.Calls.Close())
 	}
 	if c.native.Context != 0 {
 		c.Natives.Add(lifetime.ContextKey(c.native.Context))
@@ -137,13 +138,12 @@ func (c *deviceContext) covered(over, next *driver.Device) {
 
 // unlist hides the context from new handles. The caller holds rt.mu.
 func (c *deviceContext) unlist() {
-	c.rt.contexts = slices.DeleteFunc(c.rt.contexts, func(other *deviceContext) bool { return other == c })
+	c.rt.contexts = slim.DeleteFunc(c.rt.contexts, func(other *deviceContext) bool { return other == c })
 }
 
 // dropHandle reports whether that was the last handle.
 func (c *deviceContext) dropHandle() bool {
-	c.rt.mu.Lock()
-	defer c.rt.mu.Unlock()
+	defer slim.Hold(&c.rt.mu)()
 	if c.handles--; c.handles > 0 {
 		return false
 	}

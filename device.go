@@ -2,12 +2,12 @@ package gantry
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Device is a handle on a device. It owns the streams made through it, and
@@ -36,7 +36,7 @@ const (
 )
 
 func cloneInfo(info DeviceInfo) DeviceInfo {
-	info.Formats = slices.Clone(info.Formats)
+	info.Formats = slim.Clone(info.Formats)
 	return info
 }
 
@@ -44,8 +44,7 @@ func cloneInfo(info DeviceInfo) DeviceInfo {
 // rt.calls, so teardown will find it.
 func (rt *Runtime) newDevice(c *deviceContext) *Device {
 	d := &Device{ctx: c, calls: lifetime.NewGate(), closing: lifetime.NewTeardown()}
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
+	defer slim.Hold(&rt.mu)()
 	rt.devices = append(rt.devices, d)
 	if rt.calls.IsShut() {
 		d.calls.Shut()
@@ -144,12 +143,12 @@ func (d *Device) tearDown() error {
 	d.owner.Drain()
 	err := d.owner.Close()
 	if c.dropHandle() {
-		err = errors.Join(err, c.close())
+		err = errs.Join(err, c.close())
 	}
 
 	// Only now, so that Runtime.Close waits for a handle that is closing.
 	c.rt.mu.Lock()
-	c.rt.devices = slices.DeleteFunc(c.rt.devices, func(other *Device) bool { return other == d })
+	c.rt.devices = slim.DeleteFunc(c.rt.devices, func(other *Device) bool { return other == d })
 	c.rt.mu.Unlock()
 	return err
 }

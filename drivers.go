@@ -9,8 +9,10 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/calltable"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // DriverStatus tells what became of a driver, or of one of its vendor libraries.
@@ -67,17 +69,17 @@ func newSlots(drivers []driver.Driver) ([]*driverSlot, error) {
 	var slots []*driverSlot
 	for i, d := range drivers {
 		if d == nil {
-			return nil, fmt.Errorf("driver %d is nil", i+1)
+			return nil, errs.Errorf("driver %d is nil", i+1)
 		}
 		var name string
 		if err := reentry.Contain(func() error { name = strings.ToLower(d.Name()); return nil }); err != nil {
-			return nil, fmt.Errorf("driver %d is nil, or has no name: %w", i+1, err)
+			return nil, errs.Errorf("driver %d is nil, or has no name: %w", i+1, err)
 		}
 		if name == "" || strings.ContainsAny(name, ": \t") {
-			return nil, fmt.Errorf("the driver name %q cannot be part of a selector", name)
+			return nil, errs.Errorf("the driver name %q cannot be part of a selector", name)
 		}
 		if slices.ContainsFunc(slots, func(s *driverSlot) bool { return s.name == name }) {
-			return nil, fmt.Errorf("two drivers are named %s", name)
+			return nil, errs.Errorf("two drivers are named %s", name)
 		}
 		slots = append(slots, &driverSlot{name: name, driver: d, settled: make(chan struct{})})
 	}
@@ -138,12 +140,11 @@ func (rt *Runtime) bringUp(slot *driverSlot) error {
 		return nil
 	})
 	if err != nil {
-		return errors.Join(fmt.Errorf("a layer failed: %w", err), slot.stop())
+		return errs.Join(errs.Errorf("a layer failed: %w", err), slot.stop())
 	}
 	slot.instance.Devices = labelDevices(slot.name, slot.instance.Devices)
 
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
+	defer slim.Hold(&rt.mu)()
 	rt.started = append(rt.started, slot)
 	return nil
 }

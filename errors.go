@@ -3,10 +3,10 @@ package gantry
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 )
 
@@ -47,9 +47,10 @@ var (
 )
 
 // errNil is the error for a nil pointer, or a zero value that no constructor made.
-func errNil(what string) error { return fmt.Errorf("the %s is nil", what) }
+func errNil(what string) error { return errs.Errorf("the %s is nil", what) }
 
-func errClosed(what string) error { return fmt.Errorf("the %s is %w", what, ErrClosed) }
+//go:noinline
+func errClosed(what string) error { return errs.Errorf("the %s is %w", what, ErrClosed) }
 
 func errOtherDevice(what string, has, want *deviceContext) error {
 	where := has.info.Selector
@@ -59,7 +60,7 @@ func errOtherDevice(what string, has, want *deviceContext) error {
 	case has.device == want.device:
 		where += " in another context"
 	}
-	return fmt.Errorf("the %s belongs to another device: %s", what, where)
+	return errs.Errorf("the %s belongs to another device: %s", what, where)
 }
 
 // errNotOn is the error for using o, which lives in has, on another context. That
@@ -75,7 +76,7 @@ func sameDriver(what string, has, want *deviceContext) error {
 	if has.device.slot == want.device.slot {
 		return nil
 	}
-	return fmt.Errorf("%w; only devices of one driver and runtime can work together: %w",
+	return errs.Errorf("%w; only devices of one driver and runtime can work together: %w",
 		errOtherDevice(what, has, want), errors.ErrUnsupported)
 }
 
@@ -85,9 +86,9 @@ func opError(op string, c *deviceContext, err error) error {
 	case err == nil:
 		return nil
 	case c == nil:
-		return fmt.Errorf("gantry: %s: %w", op, err)
+		return errs.Errorf("gantry: %s: %w", op, err)
 	}
-	return fmt.Errorf("gantry: %s on %s: %w", op, c.info.Selector, err)
+	return errs.Errorf("gantry: %s on %s: %w", op, c.info.Selector, err)
 }
 
 // usable is the first check of each call that takes a context.

@@ -1,7 +1,6 @@
 package gantry
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"runtime/debug"
@@ -11,6 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Generic is for generated code alone, which has one for each kernel with type
@@ -55,8 +56,7 @@ func registerInstance(p *Program, pointer any, name, origin string, exact bool) 
 	words := strings.Fields(origin)
 	words = append(words, make([]string, max(0, 3-len(words)))...)
 	g, types := NewGeneric(words[0]), reflect.TypeOf(pointer).Elem()
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	g.held[types] = append(g.held[types], instance{Kernel{program: p, name: name}, exact, words[1], words[2], words[3:]})
 	g.found.Store(nil) // an earlier init may have launched another copy
 }
@@ -73,8 +73,7 @@ func Instance[Types any](g *Generic, host func() devimage.GoKernel) *Kernel {
 }
 
 func (g *Generic) find(types reflect.Type, host devimage.GoKernel) *Kernel {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	held, err := g.choose(types)
 	if err != nil {
 		name, _, _ := strings.Cut(g.identity, "@")
@@ -101,24 +100,24 @@ func (g *Generic) choose(types reflect.Type) (instance, error) {
 	name += " for the types " + strings.TrimPrefix(types.String(), "func")
 	all := g.held[types]
 	if len(all) == 0 {
-		return instance{}, fmt.Errorf("%w: no package holds this version of %s; "+
+		return instance{}, errs.Errorf("%w: no package holds this version of %s; "+
 			"run go tool gantry gen in the package that uses it with them and, if the kernel has changed, in the kernel's", ErrNoKernel, name)
 	}
 	if len(all) == 1 {
 		return all[0], nil
 	}
 	drop := func(older func(instance) bool) {
-		if rest := slices.DeleteFunc(slices.Clone(all), older); len(rest) > 0 {
+		if rest := slim.DeleteFunc(slim.Clone(all), older); len(rest) > 0 {
 			all = rest
 		}
 	}
 	drop(func(a instance) bool { return !isMainModule(a.module) })
 	drop(func(a instance) bool {
-		return slices.ContainsFunc(all, func(b instance) bool { return slices.Contains(b.replaces, a.module) })
+		return slices.ContainsFunc(all, func(b instance) bool { return slim.Contains(b.replaces, a.module) })
 	})
 	for _, other := range all {
 		if other.version != all[0].version {
-			return instance{}, fmt.Errorf("%w: packages of %s and of %s hold %s, each from other versions of what it uses; "+
+			return instance{}, errs.Errorf("%w: packages of %s and of %s hold %s, each from other versions of what it uses; "+
 				"use it with those types in your own module, and run go tool gantry gen ./... there", ErrNoKernel, all[0].module, other.module, name)
 		}
 	}

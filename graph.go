@@ -3,13 +3,13 @@ package gantry
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"reflect"
 	"runtime"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 )
 
@@ -154,7 +154,7 @@ func Rebind[T any](g *Graph, recorded, now *Buffer[T]) error {
 		}
 		return g.withBuffer(now.asView(), func(v driver.View, m *command.Memory) error {
 			if now.Len() != old.len {
-				return fmt.Errorf("length mismatch: the recorded buffer has %d elements and the new one %d", old.len, now.Len())
+				return errs.Errorf("length mismatch: the recorded buffer has %d elements and the new one %d", old.len, now.Len())
 			}
 			return g.state.Rebind(old.all(), &old.alloc.Object, v, m)
 		})
@@ -206,13 +206,13 @@ type origin struct {
 // Takes implements command.Origin.
 func (o *origin) Takes(arg int, t reflect.Type) error {
 	if arg < 0 || arg >= len(o.sig.args) {
-		return fmt.Errorf("there is no argument %d: the launch of %s has %d, counted from 0", arg, o.kernel.name, len(o.sig.args))
+		return errs.Errorf("there is no argument %d: the launch of %s has %d, counted from 0", arg, o.kernel.name, len(o.sig.args))
 	}
 	switch a := &o.sig.args[arg]; {
 	case a.kind == driver.ArgLocal:
-		return fmt.Errorf("changing the local memory of %s is %w", o.kernel.name, errors.ErrUnsupported)
+		return errs.Errorf("changing the local memory of %s is %w", o.kernel.name, errors.ErrUnsupported)
 	case a.typ != t:
-		return fmt.Errorf("%s was recorded with %s there, and was given a %v", o.kernel.name, a, t)
+		return errs.Errorf("%s was recorded with %s there, and was given a %v", o.kernel.name, a, t)
 	}
 	return nil
 }
@@ -225,7 +225,7 @@ func (o *origin) Serves(l *driver.Launch) error {
 	}
 	shared, err := sizer.Choose(l, orUnlimited(o.device.LocalMemory))
 	if shared != o.kernel.shape.Shared {
-		return cmp.Or(err, fmt.Errorf("%w: the new arguments of %s change the size of its shared memory; record the graph again", errors.ErrUnsupported, o.kernel.name))
+		return cmp.Or(err, errs.Errorf("%w: the new arguments of %s change the size of its shared memory; record the graph again", errors.ErrUnsupported, o.kernel.name))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Grid is the items of a launch. Whatever is wrong with one is reported
@@ -73,9 +74,9 @@ func (g *Grid) layOut(l *driver.Launch, k *driver.KernelInfo, dev *DeviceInfo, m
 	size := &g.size.n
 	switch {
 	case g.size.dims < 1 || g.size.dims > 3:
-		return false, fmt.Errorf("a grid has 1 to 3 dimensions, not %d", g.size.dims)
+		return false, errs.Errorf("a grid has 1 to 3 dimensions, not %d", g.size.dims)
 	case size[0]|size[1]|size[2] < 0:
-		return false, fmt.Errorf("the grid size %v is negative", g.size)
+		return false, errs.Errorf("the grid size %v is negative", g.size)
 	}
 	if err := g.chooseGroup(l, k, dev); err != nil {
 		return false, err
@@ -93,12 +94,12 @@ func (g *Grid) layOut(l *driver.Launch, k *driver.KernelInfo, dev *DeviceInfo, m
 			groups = divideUp(groups, group)
 		}
 		if limit := maxGroups[i]; limit > 0 && groups > limit {
-			return false, fmt.Errorf("the grid %v needs %d groups in dimension %d, over the device's limit of %d", g.size, groups, i, limit)
+			return false, errs.Errorf("the grid %v needs %d groups in dimension %d, over the device's limit of %d", g.size, groups, i, limit)
 		}
 		l.Groups[i] = groups
 		var over uint64
 		if over, items = bits.Mul64(items, uint64(groups)*uint64(group)); over != 0 || items > math.MaxInt {
-			return false, fmt.Errorf("the grid %v is over the limit: its number of items overflows an int", g.size)
+			return false, errs.Errorf("the grid %v is over the limit: its number of items overflows an int", g.size)
 		}
 	}
 	return true, nil
@@ -137,21 +138,21 @@ func (g *Grid) chooseGroup(l *driver.Launch, k *driver.KernelInfo, dev *DeviceIn
 	case !g.grouped:
 		group = extent{n: k.Group}
 	case group.dims < 1 || group.dims > g.size.dims && group.n != k.Group || group.dims > 3:
-		return fmt.Errorf("the group has %d dimensions, and the grid %d", group.dims, g.size.dims)
+		return errs.Errorf("the group has %d dimensions, and the grid %d", group.dims, g.size.dims)
 	case declared && group.n != k.Group:
-		return fmt.Errorf("the kernel requires groups of %v, not %v", extent{n: k.Group}, group)
+		return errs.Errorf("the kernel requires groups of %v, not %v", extent{n: k.Group}, group)
 	}
 
 	items := 1
 	for i, n := range group.n {
 		if n < 1 {
-			return fmt.Errorf("the group size %v is not positive", group)
+			return errs.Errorf("the group size %v is not positive", group)
 		}
 		if over, product := bits.Mul64(uint64(items), uint64(n)); over != 0 || product > uint64(most) {
-			return fmt.Errorf("a group of %v is over the limit of %d items for this kernel and device", group, most)
+			return errs.Errorf("a group of %v is over the limit of %d items for this kernel and device", group, most)
 		}
 		if limit := orUnlimited(dev.MaxGroup[i]); n > limit {
-			return fmt.Errorf("a group of %v is over the device's limit of %d in dimension %d", group, limit, i)
+			return errs.Errorf("a group of %v is over the device's limit of %d in dimension %d", group, limit, i)
 		}
 		items *= n
 	}

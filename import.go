@@ -2,10 +2,10 @@ package gantry
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
@@ -54,7 +54,7 @@ func (rt *Runtime) ImportDevice(n NativeDevice, own Ownership) (*Device, error) 
 	defer rt.calls.Leave()
 	slot := rt.slotNamed(n.API)
 	if slot == nil {
-		return nil, opError(op, nil, fmt.Errorf("unknown API %q; the drivers are %s", n.API, rt.driverNames()))
+		return nil, opError(op, nil, errs.Errorf("unknown API %q; the drivers are %s", n.API, rt.driverNames()))
 	}
 	n.API = slot.name
 
@@ -65,7 +65,7 @@ func (rt *Runtime) ImportDevice(n NativeDevice, own Ownership) (*Device, error) 
 	var c *deviceContext
 	err := slot.natives.Adopt(lifetime.ContextKey(n.Context), own.mode, func() error {
 		if err := rt.start(slot); err != nil {
-			return fmt.Errorf("driver %s did not start: %w", slot.name, err)
+			return errs.Errorf("driver %s did not start: %w", slot.name, err)
 		}
 		rt.mu.Lock()
 		c = rt.addContext(false)

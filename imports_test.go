@@ -166,7 +166,7 @@ func TestTheRuntimesPartsImportOnlyThoseBelow(t *testing.T) {
 			t.Errorf("there is no %s", part)
 		}
 		for _, next := range imports[part] {
-			if !slices.Contains(below, next) && !oneOf("driver internal/bytesize internal/cpuid internal/finetime internal/gokernel internal/worklist golang.org/x/sys/...", next) {
+			if !slices.Contains(below, next) && !oneOf("driver internal/bytesize internal/cpuid internal/errs internal/finetime internal/gokernel internal/slim internal/worklist golang.org/x/sys/...", next) {
 				t.Errorf("%s must not import %q", part, next)
 			}
 		}

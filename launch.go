@@ -1,13 +1,13 @@
 package gantry
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/gokernel"
 )
@@ -238,7 +238,7 @@ func (p *plan) setArgs(s *Stream, args []any) error {
 			local += arg.Local
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", p.sig.args[i].label, err)
+			return errs.Errorf("%s: %w", p.sig.args[i].label, err)
 		}
 	}
 	p.call.ReserveLocked()
@@ -259,9 +259,9 @@ func setValue(value []byte, data unsafe.Pointer) {
 func checkLocal(bytes, earlier, limit int) error {
 	switch {
 	case bytes <= 0:
-		return fmt.Errorf("local memory of %d bytes is not positive", bytes)
+		return errs.Errorf("local memory of %d bytes is not positive", bytes)
 	case bytes > orUnlimited(limit)-earlier:
-		return fmt.Errorf("local memory of %d bytes is over the device's limit of %d in all", bytes, limit)
+		return errs.Errorf("local memory of %d bytes is over the device's limit of %d in all", bytes, limit)
 	}
 	return nil
 }

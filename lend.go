@@ -3,12 +3,12 @@ package gantry
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 )
 
@@ -74,7 +74,7 @@ func (s *Stream) lendFor(f func(Native) error, uses []Resource, collective bool)
 		for i, use := range uses {
 			r, err := s.useResource(c, use)
 			if err != nil {
-				return fmt.Errorf("resource %d: %w", i+1, err)
+				return errs.Errorf("resource %d: %w", i+1, err)
 			}
 			lent = append(lent, r)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/compiler/jit"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/reentry"
 	"github.com/gantry-go/gantry/internal/timeline"
@@ -90,13 +91,13 @@ func (c *deviceContext) load(p *Program) error {
 	}
 	// A rejection counts only if no other image made up for it, and a kernel for
 	// other devices only if there is none for this one.
-	var errs []error
+	var failures []error
 	for _, code := range order {
 		if err := rejections[code]; adds(code) && (!loaded || !errors.Is(err, ErrNoImage)) {
-			errs = append(errs, err)
+			failures = append(failures, err)
 		}
 	}
-	return joinDistinct(errs)
+	return joinDistinct(failures)
 }
 
 // A code is what one module is loaded from: an image of a program, or a variant
@@ -167,9 +168,9 @@ func (c *deviceContext) imageOf(p *Program, code code) (*devimage.Image, jit.Dut
 	return &img, duties, err
 }
 
-func joinDistinct(errs []error) error {
+func joinDistinct(failures []error) error {
 	seen := map[string]bool{}
-	return errors.Join(slices.DeleteFunc(errs, func(err error) bool {
+	return errs.Join(slices.DeleteFunc(failures, func(err error) bool {
 		if err == nil || seen[err.Error()] {
 			return true
 		}

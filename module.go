@@ -2,7 +2,6 @@ package gantry
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/jit"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -99,7 +99,7 @@ func (l *loadedPrograms) drop(p *Program) {
 
 func (l *loadedPrograms) dropAll() {
 	l.mu.RLock()
-	programs := slices.Collect(maps.Keys(l.programs))
+	programs := slim.Collect(maps.Keys(l.programs))
 	l.mu.RUnlock()
 	for _, p := range programs {
 		l.drop(p)

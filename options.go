@@ -3,10 +3,10 @@ package gantry
 import (
 	"log/slog"
 	"os"
-	"slices"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/privilege"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // An Option changes how [Open] sets up a runtime.
@@ -22,14 +22,14 @@ type config struct {
 // WithDrivers replaces the default drivers, which are cuda, opencl, levelzero,
 // host, hip and vulkan. No two may have the same name.
 func WithDrivers(ds ...driver.Driver) Option {
-	ds = slices.Clone(ds)
+	ds = slim.Clone(ds)
 	return func(c *config) { c.drivers = ds }
 }
 
 // WithLayers adds layers, of which the first is outermost. Those that
 // GANTRY_LAYERS names go outside them all.
 func WithLayers(ls ...driver.Layer) Option {
-	ls = slices.Clone(ls)
+	ls = slim.Clone(ls)
 	return func(c *config) { c.layers = append(c.layers, ls...) }
 }
 

@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A registry is a runtime's set of programs.
@@ -16,33 +19,29 @@ type registry struct {
 
 // add registers p, and notes kernels that it is known to have.
 func (r *registry) add(p *Program, kernels ...string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer slim.Hold(&r.mu)()
 	if r.programs == nil {
 		r.programs = map[*Program][]string{}
 	}
 	known := r.programs[p]
 	if len(kernels) > 0 {
-		known = sortedSet(slices.Concat(known, kernels))
+		known = sortedSet(slim.Concat(known, kernels))
 	}
 	r.programs[p] = known
 }
 
 func (r *registry) remove(p *Program) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer slim.Hold(&r.mu)()
 	delete(r.programs, p)
 }
 
 func (r *registry) clear() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer slim.Hold(&r.mu)()
 	r.programs = nil
 }
 
 func (r *registry) snapshot() map[*Program][]string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer slim.Hold(&r.mu)()
 	return maps.Clone(r.programs)
 }
 
@@ -87,7 +86,7 @@ func (rt *Runtime) Unregister(p *Program) error {
 		m.Discard()
 	}
 	rt.mu.Lock()
-	contexts := slices.Clone(rt.contexts)
+	contexts := slim.Clone(rt.contexts)
 	rt.mu.Unlock()
 	for _, c := range contexts {
 		c.programs.drop(p)
@@ -106,19 +105,19 @@ func (rt *Runtime) Kernel(name string) (*Kernel, error) {
 	var found []*Program
 	var all []string
 	for p, names := range rt.programs.snapshot() {
-		names = slices.Concat(names, p.declaredKernels(), p.sourceKernels())
-		if slices.Contains(names, name) {
+		names = slim.Concat(names, p.declaredKernels(), p.sourceKernels())
+		if slim.Contains(names, name) {
 			found = append(found, p)
 		}
 		all = append(all, names...)
 	}
 	switch len(found) {
 	case 0:
-		return nil, opError(op, nil, fmt.Errorf("%w; the registered programs have: %s", ErrNoKernel, listOrNone(sortedSet(all))))
+		return nil, opError(op, nil, errs.Errorf("%w; the registered programs have: %s", ErrNoKernel, listOrNone(sortedSet(all))))
 	case 1:
 		return found[0].Kernel(name), nil
 	}
-	return nil, opError(op, nil, fmt.Errorf("%d registered programs have it; use Program.Kernel to choose one", len(found)))
+	return nil, opError(op, nil, errs.Errorf("%d registered programs have it; use Program.Kernel to choose one", len(found)))
 }
 
 func sortedSet(names []string) []string {

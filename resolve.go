@@ -2,10 +2,10 @@ package gantry
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // acquireKernel returns k as loaded on the context, with a reference taken on
@@ -43,7 +43,7 @@ func (c *deviceContext) resolve(k Kernel) (*loadedKernel, error) {
 		}
 		loaded, err := c.findKernel(k, m)
 		if errors.Is(err, ErrNoKernel) {
-			err = errNoKernel(slices.Clone(m.kernels))
+			err = errNoKernel(slim.Clone(m.kernels))
 		}
 		return loaded, err
 	}
@@ -74,8 +74,8 @@ func (c *deviceContext) resolve(k Kernel) (*loadedKernel, error) {
 	if len(rejections) > 0 {
 		return nil, joinDistinct(rejections)
 	}
-	if slices.Contains(names, k.name) {
-		return nil, fmt.Errorf("%w: only the program's images for other devices have the kernel", ErrNoImage)
+	if slim.Contains(names, k.name) {
+		return nil, errs.Errorf("%w: only the program's images for other devices have the kernel", ErrNoImage)
 	}
 	return nil, errNoKernel(names)
 }
@@ -95,7 +95,7 @@ func (c *deviceContext) acquireShared(p *Program, code code) (*module, error) {
 }
 
 func errNoKernel(names []string) error {
-	return fmt.Errorf("%w; the program has: %s", ErrNoKernel, listOrNone(sortedSet(names)))
+	return errs.Errorf("%w; the program has: %s", ErrNoKernel, listOrNone(sortedSet(names)))
 }
 
 // findKernel looks k up in m. The caller's reference on m passes to the result,

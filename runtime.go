@@ -3,7 +3,6 @@ package gantry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,10 +11,12 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/autotune"
 	"github.com/gantry-go/gantry/internal/compiler/jit"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/layerstack"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/mempool"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 	"github.com/gantry-go/gantry/layer"
 )
@@ -73,7 +74,7 @@ func (rt *Runtime) startLayers(layers []driver.Layer) (*layerstack.Stack, error)
 	if spec, _ := rt.env.Lookup("GANTRY_LAYERS"); spec != "" {
 		named, err := layer.Parse(spec)
 		if err != nil {
-			return nil, fmt.Errorf("GANTRY_LAYERS: %w", err)
+			return nil, errs.Errorf("GANTRY_LAYERS: %w", err)
 		}
 		layers = slices.Concat(named, layers)
 	}
@@ -130,7 +131,7 @@ func (rt *Runtime) Shutdown(ctx context.Context) error {
 	}
 	err := rt.closing.Wait(ctx)
 	if err != nil && errors.Is(err, ctx.Err()) {
-		err = fmt.Errorf("%w; closing goes on in the background", err)
+		err = errs.Errorf("%w; closing goes on in the background", err)
 	}
 	return opError("close", nil, err)
 }
@@ -141,9 +142,8 @@ func (rt *Runtime) inCallback(devices []*Device) bool {
 }
 
 func (rt *Runtime) openDevices() []*Device {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	return slices.Clone(rt.devices)
+	defer slim.Hold(&rt.mu)()
+	return slim.Clone(rt.devices)
 }
 
 // tearDown mirrors start-up. Each step ends on every device before the next
@@ -157,17 +157,17 @@ func (rt *Runtime) tearDown() error {
 	for _, d := range devices {
 		d.owner.Drain()
 	}
-	var errs []error
+	var failures []error
 	for _, d := range slices.Backward(devices) {
 		d.closing.Begin(d.tearDown)
-		errs = append(errs, d.closing.Wait(context.Background()))
+		failures = append(failures, d.closing.Wait(context.Background()))
 	}
-	errs = append(errs, rt.layers.Stop())
+	failures = append(failures, rt.layers.Stop())
 	for _, slot := range slices.Backward(rt.started) {
 		if err := reentry.Step(&rt.lifecycle, slot.stop); err != nil {
-			errs = append(errs, fmt.Errorf("stop driver %s: %w", slot.name, err))
+			failures = append(failures, errs.Errorf("stop driver %s: %w", slot.name, err))
 		}
 	}
 	rt.programs.clear()
-	return errors.Join(errs...)
+	return errs.Join(failures...)
 }

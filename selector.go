@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Devices starts every driver and lists the devices, best first: discrete GPUs,
@@ -73,6 +75,8 @@ type candidate struct {
 func (c candidate) info() *DeviceInfo { return &c.slot.instance.Devices[c.index] }
 
 // grade is 0 for the best kind of device.
+//
+//go:noinline
 func (c candidate) grade() int {
 	switch info := c.info(); {
 	case info.Obsolete:
@@ -137,7 +141,7 @@ func (rt *Runtime) find(selector string) (candidate, error) {
 	name, which, qualified := strings.Cut(strings.ToLower(selector), ":")
 	slot := rt.slotNamed(name)
 	if slot == nil {
-		return candidate{}, rt.errNoDevice(fmt.Errorf("a selector is driver[:index|gpu|cpu] or best, and the drivers are %s", rt.driverNames()))
+		return candidate{}, rt.errNoDevice(errs.Errorf("a selector is driver[:index|gpu|cpu] or best, and the drivers are %s", rt.driverNames()))
 	}
 	for _, c := range rt.candidates(slot) {
 		if !qualified || which == strconv.Itoa(c.index) || which == string(c.info().Kind) {
@@ -150,7 +154,7 @@ func (rt *Runtime) find(selector string) (candidate, error) {
 // findDefault starts no more drivers than it must: nothing beats a discrete GPU
 // under its native driver.
 func (rt *Runtime) findDefault() (candidate, error) {
-	slots := slices.DeleteFunc(slices.Clone(rt.slots), (*driverSlot).onRequest)
+	slots := slim.DeleteFunc(slim.Clone(rt.slots), (*driverSlot).onRequest)
 	for _, slot := range slots {
 		if own := rt.candidates(slot); len(own) > 0 && own[0].grade() == 0 && slot.instance.Rank <= 0 {
 			return own[0], nil
@@ -160,7 +164,7 @@ func (rt *Runtime) findDefault() (candidate, error) {
 		return all[0], nil
 	}
 	if len(slots) == 0 && len(rt.slots) > 0 {
-		return candidate{}, fmt.Errorf(`%w: the empty selector starts none of the runtime's drivers (%s); name one, or use "best"`, ErrNoDevice, rt.driverNames())
+		return candidate{}, errs.Errorf(`%w: the empty selector starts none of the runtime's drivers (%s); name one, or use "best"`, ErrNoDevice, rt.driverNames())
 	}
 	return candidate{}, rt.errNoneIn(slots)
 }
@@ -179,11 +183,11 @@ func (rt *Runtime) findBest() (candidate, error) {
 // errNoneIn explains why none of the drivers has a device.
 func (rt *Runtime) errNoneIn(slots []*driverSlot) error {
 	if len(slots) == 0 {
-		return fmt.Errorf("%w: the runtime has no drivers", ErrNoDevice)
+		return errs.Errorf("%w: the runtime has no drivers", ErrNoDevice)
 	}
 	err := ErrNoDevice
 	for _, slot := range slots {
-		err = fmt.Errorf("%w; %w", err, rt.whyNone(slot))
+		err = errs.Errorf("%w; %w", err, rt.whyNone(slot))
 	}
 	return err
 }
@@ -191,15 +195,15 @@ func (rt *Runtime) errNoneIn(slots []*driverSlot) error {
 // whyNone explains why a driver lacks the device that was asked for.
 func (rt *Runtime) whyNone(slot *driverSlot) error {
 	if err := rt.start(slot); err != nil {
-		return fmt.Errorf("driver %s did not start: %w", slot.name, err)
+		return errs.Errorf("driver %s did not start: %w", slot.name, err)
 	}
 	if len(slot.instance.Devices) > 0 {
-		return fmt.Errorf("driver %s has none with that index or kind", slot.name)
+		return errs.Errorf("driver %s has none with that index or kind", slot.name)
 	}
-	err := fmt.Errorf("driver %s found no device", slot.name)
+	err := errs.Errorf("driver %s found no device", slot.name)
 	for _, lib := range slot.instance.Libraries {
 		if lib.Err != nil {
-			err = fmt.Errorf("%w (%s: %w)", err, cmp.Or(lib.Name, lib.Source), lib.Err)
+			err = errs.Errorf("%w (%s: %w)", err, cmp.Or(lib.Name, lib.Source), lib.Err)
 		}
 	}
 	return err
@@ -210,5 +214,5 @@ func (rt *Runtime) errNoDevice(why error) error {
 	for _, c := range rt.candidates(rt.slots...) {
 		devices = append(devices, fmt.Sprintf("%s (%s)", c.info().Selector, c.info().Name))
 	}
-	return fmt.Errorf("%w: %w; the devices are: %s", ErrNoDevice, why, listOrNone(devices))
+	return errs.Errorf("%w: %w; the devices are: %s", ErrNoDevice, why, listOrNone(devices))
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A sequence is one run of the function of a Sequence or a Do.
@@ -20,7 +20,7 @@ type sequence struct {
 }
 
 var (
-	errSequenceOver = fmt.Errorf("the stream is %w: its Sequence or Do has returned", ErrClosed)
+	errSequenceOver = errs.Errorf("the stream is %w: its Sequence or Do has returned", ErrClosed)
 	errSkipped      = errors.New("skipped after an error in the sequence")
 )
 
@@ -96,7 +96,7 @@ func (s *Stream) refusal(evenAfterError bool) error {
 			return errSequenceOver
 		}
 		if first := q.first.Load(); first != nil && !evenAfterError {
-			return fmt.Errorf("%w: %w", errSkipped, *first)
+			return errs.Errorf("%w: %w", errSkipped, *first)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A signature is a list of argument types that was checked against a kernel.
@@ -52,7 +53,7 @@ func checkSignature(types []reflect.Type, k *driver.KernelInfo) (*signature, err
 		arg := &sig.args[i]
 		arg.typ, arg.label = typ, fmt.Sprintf("argument %d", i+1)
 		if err := arg.classify(k.Go); err != nil {
-			return nil, fmt.Errorf("%s: %w", arg.label, err)
+			return nil, errs.Errorf("%s: %w", arg.label, err)
 		}
 		arg.word = typeIn(new(reflect.Zero(typ).Interface()))
 		if arg.kind == driver.ArgValue {
@@ -70,7 +71,7 @@ func checkSignature(types []reflect.Type, k *driver.KernelInfo) (*signature, err
 		return sig, nil
 	}
 	if len(positional) != len(k.Params) {
-		return nil, fmt.Errorf("wrong number of arguments: the kernel takes %d, and was given %d", len(k.Params), len(positional))
+		return nil, errs.Errorf("wrong number of arguments: the kernel takes %d, and was given %d", len(k.Params), len(positional))
 	}
 	for i, arg := range positional {
 		param := &k.Params[i]
@@ -78,7 +79,7 @@ func checkSignature(types []reflect.Type, k *driver.KernelInfo) (*signature, err
 			arg.label += " (" + param.Name + ")"
 		}
 		if !arg.fits(param, k.Go) {
-			return nil, fmt.Errorf("%s: the kernel takes %s, and was given %s%s", arg.label, describeParam(param), arg, arg.hint(param, k.Go))
+			return nil, errs.Errorf("%s: the kernel takes %s, and was given %s%s", arg.label, describeParam(param), arg, arg.hint(param, k.Go))
 		}
 	}
 	return sig, nil
@@ -94,13 +95,13 @@ func (a *argType) classify(goKernel bool) error {
 	case bufferElem(t) != nil:
 		a.kind, a.elem = driver.ArgBuffer, bufferElem(t)
 	case t.Kind() == reflect.Slice:
-		return fmt.Errorf("a %s is in the program's memory; Upload it, and pass the buffer", t)
+		return errs.Errorf("a %s is in the program's memory; Upload it, and pass the buffer", t)
 	case !plain(t):
-		return fmt.Errorf("the type %s holds pointers, which a device cannot follow", t)
+		return errs.Errorf("the type %s holds pointers, which a device cannot follow", t)
 	case !goKernel && (t.Kind() == reflect.Int || t.Kind() == reflect.Uint || t.Kind() == reflect.Uintptr):
-		return fmt.Errorf("the type %s has no fixed size in device code; convert it to a sized type, such as int32 or int64", t)
+		return errs.Errorf("the type %s has no fixed size in device code; convert it to a sized type, such as int32 or int64", t)
 	case !goKernel && t.Size() == 0:
-		return fmt.Errorf("the type %s has a size of 0", t)
+		return errs.Errorf("the type %s has a size of 0", t)
 	default:
 		a.kind, a.elem = driver.ArgValue, t
 	}

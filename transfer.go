@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // Write copies src, which has the buffer's length, into the buffer, after the
@@ -72,7 +72,7 @@ func (b *Buffer[T]) Read(ctx context.Context, s *Stream, dst []T) error {
 }
 
 func errLength(v *view, n int) error {
-	return fmt.Errorf("length mismatch: the buffer has %d elements and the slice %d", v.len, n)
+	return errs.Errorf("length mismatch: the buffer has %d elements and the slice %d", v.len, n)
 }
 
 // takesInline reports whether the driver can write v straight from a slice.
@@ -117,7 +117,7 @@ func (b *Buffer[T]) Map(ctx context.Context, s *Stream, f func([]T) error) error
 
 func (s *Stream) mapped(ctx context.Context, c *command.Call, v *view, f func([]byte)) (err error) {
 	if !v.alloc.pinned {
-		return fmt.Errorf("only a buffer allocated with Pinned() can be mapped: %w", errors.ErrUnsupported)
+		return errs.Errorf("only a buffer allocated with Pinned() can be mapped: %w", errors.ErrUnsupported)
 	}
 	mapping := command.Command{Kind: command.Map, Dst: v.all()}
 	if v.size > 0 {
@@ -154,14 +154,14 @@ func Copy[T any](s *Stream, dst, src *Buffer[T]) error {
 
 func (s *Stream) copy(c *command.Call, dst, src *view) error {
 	if err := s.usePeer(c, dst); err != nil {
-		return fmt.Errorf("destination: %w", err)
+		return errs.Errorf("destination: %w", err)
 	}
 	if err := s.usePeer(c, src); err != nil {
-		return fmt.Errorf("source: %w", err)
+		return errs.Errorf("source: %w", err)
 	}
 	switch {
 	case dst.len != src.len:
-		return fmt.Errorf("length mismatch: the destination has %d elements and the source %d", dst.len, src.len)
+		return errs.Errorf("length mismatch: the destination has %d elements and the source %d", dst.len, src.len)
 	case dst.size == 0:
 		return nil
 	case dst.overlaps(src):

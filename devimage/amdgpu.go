@@ -168,7 +168,7 @@ func openCLType(name []byte) Param {
 
 // fitAMD puts a processor's own code before its family's, and then code that
 // states more features first. Other names are matched as any machine code is.
-func (t Target) fitAMD(arch string) fit {
+func (t *Target) fitAMD(arch string) fit {
 	code, known := amdgpu.Parse(arch)
 	device, onAMD := amdgpu.Parse(t.Arch)
 	switch {

@@ -2,7 +2,8 @@ package devimage
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // The limits of Parse.
@@ -44,7 +45,7 @@ func (b *budget) spendCopy(n int) error { return b.spend(n * maxPasses / 2) }
 
 func (b *budget) countImage() error {
 	if b.count++; b.count > maxImages {
-		return fmt.Errorf("there are more than %d images", maxImages)
+		return errs.Errorf("there are more than %d images", maxImages)
 	}
 	return nil
 }
@@ -64,9 +65,9 @@ func (b *budget) full() bool { return b.declared > maxDeclared || b.nameBytes > 
 func (b *budget) excess() error {
 	switch {
 	case b.declared > maxDeclared:
-		return fmt.Errorf("the file declares more than %d kernels, parameters and types; split it", maxDeclared)
+		return errs.Errorf("the file declares more than %d kernels, parameters and types; split it", maxDeclared)
 	case b.nameBytes > maxNameBytes:
-		return fmt.Errorf("the names of the file's kernels and parameters take more than %d MiB; split it", maxNameBytes>>20)
+		return errs.Errorf("the names of the file's kernels and parameters take more than %d MiB; split it", maxNameBytes>>20)
 	}
 	return nil
 }

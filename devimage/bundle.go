@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/decompress"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -71,7 +72,7 @@ func (p *parser) parseCompressedBundle(data []byte) (length uint64, err error) {
 	case 3:
 		start, length, size = 32, u64(header, 8), u64(header, 16)
 	default:
-		return 0, fmt.Errorf("version %d is not 1, 2 or 3", version)
+		return 0, errs.Errorf("version %d is not 1, 2 or 3", version)
 	}
 	r.data = r.slice("the bundle", 0, length)
 	switch r.slice("the header", 0, start); {
@@ -80,7 +81,7 @@ func (p *parser) parseCompressedBundle(data []byte) (length uint64, err error) {
 	case u16(header, 6) != methodZstd:
 		return 0, errors.New("only zstd can be read, not zlib or another method; bundle it without -compress")
 	case !p.mayUnpack(size):
-		return 0, fmt.Errorf("it claims to unpack to %d bytes, and the limit is %d in all; bundle it without -compress", size, maxUnpacked)
+		return 0, errs.Errorf("it claims to unpack to %d bytes, and the limit is %d in all; bundle it without -compress", size, maxUnpacked)
 	}
 	bundle, err := p.unpack(decompress.Zstd, r.data[start:], size)
 	if err != nil {

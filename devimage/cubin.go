@@ -3,8 +3,9 @@ package devimage
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // NVIDIA does not document these numbers. The tests check them against ptxas.
@@ -63,7 +64,7 @@ func (p *parser) parseCubin(data []byte, file *elfFile) (Image, error) {
 				return Image{}, err
 			}
 			if err := readKernelInfo(&k, info); err != nil {
-				return Image{}, fmt.Errorf("kernel %.80q: %w", k.Name, err)
+				return Image{}, errs.Errorf("kernel %.80q: %w", k.Name, err)
 			}
 		}
 		if p.declared += len(k.Params); p.full() {

@@ -3,8 +3,10 @@ package devimage
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Package debug/elf would do, but it links DWARF into every program and
@@ -60,7 +62,7 @@ func (p *parser) parseELF(data []byte) error {
 	for _, s := range file.sections {
 		if id, ok := bytes.CutPrefix(s.name, []byte(bundleMagic)); ok {
 			err = p.parseBundled(string(id), s.data)
-		} else if slices.Contains([]string{".llvm.offloading", ".nv_fatbin", ".hip_fatbin"}, string(s.name)) {
+		} else if slim.Contains([]string{".llvm.offloading", ".nv_fatbin", ".hip_fatbin"}, string(s.name)) {
 			err = in("section "+string(s.name), p.parseEntry(s.data, ""))
 		}
 		if err != nil {
@@ -82,7 +84,7 @@ func (p *parser) readELF(data []byte) (*elfFile, error) {
 		return nil, r.err
 	}
 	if header[4] != 2 || header[5] != 1 {
-		return nil, fmt.Errorf("only 64-bit little-endian files can be read, so %w", errNoDeviceCode)
+		return nil, errs.Errorf("only 64-bit little-endian files can be read, so %w", errNoDeviceCode)
 	}
 	start, count, namesAt := u64(header, 40), u16(header, 60), u16(header, 62)
 	if start != 0 && u16(header, 58) != sectionSize || u16(header, 56) != 0 && u16(header, 54) != segmentSize {
@@ -124,7 +126,7 @@ func (p *parser) readELF(data []byte) (*elfFile, error) {
 // strings returns a reader of the string table in a section.
 func (f *elfFile) strings(section uint64) reader {
 	if section >= uint64(len(f.sections)) {
-		return reader{err: fmt.Errorf("the names are in section %d, of %d", section, len(f.sections))}
+		return reader{err: errs.Errorf("the names are in section %d, of %d", section, len(f.sections))}
 	}
 	return reader{data: f.sections[section].data}
 }

@@ -3,10 +3,10 @@ package devimage
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/decompress"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const fatbinMagic = "\x50\xed\x55\xba"
@@ -31,7 +31,7 @@ func (p *parser) parseFatbin(data []byte) (length uint64, err error) {
 		return 0, r.err
 	}
 	if version := u16(header, 4); version != 1 {
-		return 0, fmt.Errorf("version %d is not 1", version)
+		return 0, errs.Errorf("version %d is not 1", version)
 	}
 	at := u16(header, 6)
 	if r.slice("the members", at, u64(header, 8)); r.err != nil {
@@ -106,7 +106,7 @@ func (p *parser) readMember(member *Image, head, code []byte) (err error) {
 		case r.err != nil:
 			return r.err
 		case size > maxInput:
-			return fmt.Errorf("it claims to unpack to %d bytes; the limit is 2 GiB", size)
+			return errs.Errorf("it claims to unpack to %d bytes; the limit is 2 GiB", size)
 		case !p.mayUnpack(size):
 			return nil
 		}

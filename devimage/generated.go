@@ -1,12 +1,12 @@
 package devimage
 
 import (
-	"fmt"
 	"runtime"
 	"strconv"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/archive"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/spirvtext"
 )
 
@@ -22,7 +22,7 @@ func Generated(data string, host ...GoKernel) []Image {
 	_, source, _, _ := runtime.Caller(1)
 	images, err := readGenerated(data, source, onHost)
 	if err != nil {
-		onHost.Err = fmt.Errorf("the kernels that gantry gen wrote: %w", err)
+		onHost.Err = errs.Errorf("the kernels that gantry gen wrote: %w", err)
 		return []Image{onHost}
 	}
 	if len(images) == 1 && images[0].Format == FormatIR {
@@ -38,7 +38,7 @@ func readGenerated(data, source string, onHost Image) ([]Image, error) {
 	case version < archive.Version:
 		return readFinished(data)
 	case version > GeneratedVersion:
-		return nil, fmt.Errorf("their format %d is newer than this Gantry's %d; upgrade Gantry, or run go generate", version, GeneratedVersion)
+		return nil, errs.Errorf("their format %d is newer than this Gantry's %d; upgrade Gantry, or run go generate", version, GeneratedVersion)
 	}
 	records, err := archive.Read(data)
 	img := Image{Format: FormatIR, Data: []byte(data), Kernels: []Kernel{}, Funcs: onHost.Funcs, Source: source, Err: onHost.Err}

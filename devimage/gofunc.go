@@ -2,10 +2,10 @@ package devimage
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/kernel"
 )
 
@@ -43,7 +43,7 @@ func Go(kernels ...GoKernel) Image {
 			err = errors.New("another kernel has the same name")
 		}
 		if err != nil && img.Err == nil {
-			img.Err = fmt.Errorf("the Go kernel %q: %w", k.Name, err)
+			img.Err = errs.Errorf("the Go kernel %q: %w", k.Name, err)
 		}
 		seen[k.Name] = true
 		img.Kernels = append(img.Kernels, desc)
@@ -59,7 +59,7 @@ func (k GoKernel) describe() (Kernel, error) {
 	if k.Group != [3]int{} {
 		for i, n := range k.Group {
 			if n < 0 {
-				return desc, fmt.Errorf("its Group %v is negative", k.Group)
+				return desc, errs.Errorf("its Group %v is negative", k.Group)
 			}
 			desc.Group[i] = max(n, 1)
 		}
@@ -73,15 +73,15 @@ func goParams(f any) ([]Param, error) {
 	t := reflect.TypeOf(f)
 	switch {
 	case t == nil || t.Kind() != reflect.Func:
-		return nil, fmt.Errorf("its Func is %T, not a function", f)
+		return nil, errs.Errorf("its Func is %T, not a function", f)
 	case reflect.ValueOf(f).IsNil():
 		return nil, errors.New("its Func is nil")
 	case t.NumIn() == 0 || t.In(0) != reflect.TypeFor[kernel.Thread]() && t.In(0) != reflect.TypeFor[kernel.Batch]():
-		return nil, fmt.Errorf("%v does not take a kernel.Thread first", t)
+		return nil, errs.Errorf("%v does not take a kernel.Thread first", t)
 	case t.NumOut() > 0:
-		return nil, fmt.Errorf("%v returns a result; write it to a slice instead", t)
+		return nil, errs.Errorf("%v returns a result; write it to a slice instead", t)
 	case t.IsVariadic():
-		return nil, fmt.Errorf("%v is variadic; take a slice instead", t)
+		return nil, errs.Errorf("%v is variadic; take a slice instead", t)
 	}
 	params := []Param{}
 	for i := 1; i < t.NumIn(); i++ {
@@ -90,10 +90,10 @@ func goParams(f any) ([]Param, error) {
 			kind, elem = ParamBuffer, elem.Elem()
 		}
 		if bad := pointerIn(elem); bad != nil {
-			return nil, fmt.Errorf("its parameter of type %v cannot be in device memory, because %v holds a pointer", t.In(i), bad)
+			return nil, errs.Errorf("its parameter of type %v cannot be in device memory, because %v holds a pointer", t.In(i), bad)
 		}
 		if kind == ParamBuffer && elem.Size() == 0 {
-			return nil, fmt.Errorf("its parameter of type %v has elements of no size, which no buffer holds", t.In(i))
+			return nil, errs.Errorf("its parameter of type %v has elements of no size, which no buffer holds", t.In(i))
 		}
 		params = append(params, Param{Kind: kind, Size: int(elem.Size()), Class: goClass(elem)})
 	}

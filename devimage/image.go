@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // An Image is the code of some kernels in one format, for one target. Its methods
@@ -97,25 +99,25 @@ func (v Version) String() string { return strconv.Itoa(v.Major) + "." + strconv.
 
 // OpenCLC returns an image of OpenCL C source, with options for its compiler.
 func OpenCLC(src string, opts ...string) Image {
-	return Image{Format: FormatOpenCLC, Data: []byte(src), Options: slices.Clone(opts)}
+	return Image{Format: FormatOpenCLC, Data: []byte(src), Options: slim.Clone(opts)}
 }
 
 // CUDAC returns an image of CUDA C++ source, with options for NVRTC, which must
 // be installed where the image is loaded. Declare its kernels extern "C".
 func CUDAC(src string, opts ...string) Image {
-	return Image{Format: FormatCUDAC, Data: []byte(src), Options: slices.Clone(opts)}
+	return Image{Format: FormatCUDAC, Data: []byte(src), Options: slim.Clone(opts)}
 }
 
 // HIPC returns an image of HIP C++ source, with options for hiprtc, which must be
 // installed where the image is loaded. Declare its kernels extern "C".
 func HIPC(src string, opts ...string) Image {
-	return Image{Format: FormatHIPC, Data: []byte(src), Options: slices.Clone(opts)}
+	return Image{Format: FormatHIPC, Data: []byte(src), Options: slim.Clone(opts)}
 }
 
 // Clone returns a copy that shares no memory with img.
 func (img Image) Clone() Image {
-	img.Data = slices.Clone(img.Data)
-	img.Options = slices.Clone(img.Options)
+	img.Data = slim.Clone(img.Data)
+	img.Options = slim.Clone(img.Options)
 	img.Funcs = slices.Clone(img.Funcs)
 	img.Tables = slices.Clone(img.Tables)
 	img.Kernels = slices.Clone(img.Kernels)
@@ -123,7 +125,7 @@ func (img Image) Clone() Image {
 		k := &img.Kernels[i]
 		k.Params = slices.Clone(k.Params)
 		k.Sites = slices.Clone(k.Sites)
-		k.Prints = slices.Clone(k.Prints)
+		k.Prints = slim.Clone(k.Prints)
 	}
 	img.Members = slices.Clone(img.Members)
 	for i, member := range img.Members {

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // ErrNoImage means that none of a program's images fits a device.
@@ -21,7 +22,7 @@ func (m *mismatch) Error() string { return m.text }
 
 func (m *mismatch) Unwrap() []error { return m.causes }
 
-func (t Target) explain(images []Image, fits []fit) error {
+func (t *Target) explain(images []Image, fits []fit) error {
 	var has, remedies []string
 	causes := []error{ErrNoImage}
 	seen := map[string]bool{}
@@ -43,7 +44,7 @@ func (t Target) explain(images []Image, fits []fit) error {
 		}
 		has = appendNew(has, cmp.Or(name, "an image with no format"))
 		remedies = appendNew(remedies, fits[i].remedy)
-		if img.ABI != 0 && img.Format != FormatVulkan && slices.Contains(t.Formats, FormatVulkan) {
+		if img.ABI != 0 && img.Format != FormatVulkan && slim.Contains(t.Formats, FormatVulkan) {
 			remedies = appendNew(remedies, "these Go kernels are from a gantry gen that knew no Vulkan: run go generate in their package, or upgrade it")
 		}
 	}
@@ -61,7 +62,7 @@ func (t Target) explain(images []Image, fits []fit) error {
 }
 
 // wanted says what to add to a program so that it runs on the device.
-func (t Target) wanted() string {
+func (t *Target) wanted() string {
 	var forArch string
 	if t.Arch != "" {
 		forArch = " for " + t.Arch

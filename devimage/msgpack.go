@@ -70,6 +70,7 @@ func (m *msgpack) next() token {
 	return token{}
 }
 
+//go:noinline
 func (m *msgpack) fail(why string) {
 	if m.err == nil {
 		m.err = errors.New(why)

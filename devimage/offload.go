@@ -1,8 +1,9 @@
 package devimage
 
 import (
-	"fmt"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const offloadMagic = "\x10\xff\x10\xad"
@@ -22,7 +23,7 @@ func (p *parser) parseOffload(data []byte) (length uint64, err error) {
 	case 2:
 		count, pairSize = u64(header, 24), 24
 	default:
-		return 0, fmt.Errorf("version %d is not 1 or 2", version)
+		return 0, errs.Errorf("version %d is not 1 or 2", version)
 	}
 	length = u64(header, 8)
 	r.data = r.slice("the binary", 0, length)

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/gantry-go/gantry/internal/csource"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // Parse recognises device code by its content, and returns its images in the
@@ -23,11 +23,11 @@ func Parse(data []byte) ([]Image, error) {
 		return nil, errors.New("devimage: the file is empty")
 	}
 	if len(data) > maxInput {
-		return nil, fmt.Errorf("devimage: the file has %d bytes; the limit is 2 GiB", len(data))
+		return nil, errs.Errorf("devimage: the file has %d bytes; the limit is 2 GiB", len(data))
 	}
 	p := parser{budget: budget{credit: maxPasses * int64(len(data))}}
 	if err := p.parse(data); err != nil {
-		return nil, fmt.Errorf("devimage: %w", err)
+		return nil, errs.Errorf("devimage: %w", err)
 	}
 	if len(p.images) == 0 {
 		return nil, errors.New("devimage: the container holds no device code")
@@ -60,11 +60,13 @@ func hasMagic(data []byte, magic string) bool {
 }
 
 // in prefixes an error with the thing that it was found in.
+//
+//go:noinline
 func in(what string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", what, err)
+	return errs.Errorf("%s: %w", what, err)
 }
 
 // parse adds the images in data.
@@ -128,7 +130,7 @@ func (p *parser) parseContainers(data []byte) error {
 	for len(data) > 0 {
 		c := p.container(data)
 		if c == nil {
-			return fmt.Errorf("the last %d bytes belong to no container", len(data))
+			return errs.Errorf("the last %d bytes belong to no container", len(data))
 		}
 		length, err := c.parse(data)
 		if err != nil {
@@ -147,10 +149,10 @@ func (p *parser) parseEntry(data []byte, arch string) error {
 		return nil
 	}
 	if p.depth == maxDepth {
-		return fmt.Errorf("containers are nested more than %d deep", maxDepth)
+		return errs.Errorf("containers are nested more than %d deep", maxDepth)
 	}
 	if len(arch) > maxArchBytes {
-		return fmt.Errorf("the architecture %.40q has a name of more than %d bytes", arch, maxArchBytes)
+		return errs.Errorf("the architecture %.40q has a name of more than %d bytes", arch, maxArchBytes)
 	}
 	first := len(p.images)
 	p.depth++

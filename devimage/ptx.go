@@ -3,11 +3,11 @@ package devimage
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/csource"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func isPTX(data []byte) bool {
@@ -31,7 +31,7 @@ func (p *parser) parsePTX(data []byte) (Image, error) {
 	img := Image{Format: FormatPTX, Data: data, Kernels: []Kernel{}}
 	s := ptxScanner{budget: &p.budget, text: data}
 	if err := s.module(&img); err != nil {
-		return Image{}, fmt.Errorf("line %d: %w", lineAt(data, s.pos), err)
+		return Image{}, errs.Errorf("line %d: %w", lineAt(data, s.pos), err)
 	}
 	return img, nil
 }
@@ -49,6 +49,8 @@ type ptxScanner struct {
 func (s *ptxScanner) is(token string) bool { return string(s.token) == token }
 
 // accept moves past the token if it is the given one.
+//
+//go:noinline
 func (s *ptxScanner) accept(token string) bool {
 	found := s.is(token)
 	if found {
@@ -134,7 +136,7 @@ func (s *ptxScanner) module(img *Image) error {
 	img.Version.Major, errMajor = strconv.Atoi(major)
 	img.Version.Minor, errMinor = strconv.Atoi(minor)
 	if errMajor != nil || errMinor != nil {
-		return fmt.Errorf(".version is followed by %.20q, not by a number such as 8.0", s.token)
+		return errs.Errorf(".version is followed by %.20q, not by a number such as 8.0", s.token)
 	}
 	s.next()
 	for more := s.accept(".target"); more; more = s.accept(",") {

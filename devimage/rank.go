@@ -3,8 +3,9 @@ package devimage
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sort"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Rank returns the indices of the images that the device can run, best first:
@@ -55,8 +56,8 @@ func (f fit) compare(g fit) int {
 	return cmp.Or(cmp.Compare(f.tier, g.tier), cmp.Compare(f.specificity, g.specificity))
 }
 
-func (t Target) fit(img *Image) fit {
-	if !slices.Contains(t.Formats, img.Format) {
+func (t *Target) fit(img *Image) fit {
+	if !slim.Contains(t.Formats, img.Format) {
 		return fit{}
 	}
 	if img.Err != nil {
@@ -78,7 +79,7 @@ func (t Target) fit(img *Image) fit {
 	return f
 }
 
-func (t Target) fitCode(img *Image) fit {
+func (t *Target) fitCode(img *Image) fit {
 	switch img.Format {
 	case FormatGo:
 		return fit{tier: tierExact}
@@ -97,7 +98,7 @@ func (t Target) fitCode(img *Image) fit {
 }
 
 // fitArch leaves the last word to the driver when an architecture is unknown.
-func (t Target) fitArch(arch string, machineCode bool) fit {
+func (t *Target) fitArch(arch string, machineCode bool) fit {
 	code, isCUDA := parseCUDAArch(arch)
 	device, onCUDA := parseCUDAArch(t.Arch)
 	f := fit{tier: tierCompatible}
@@ -133,7 +134,7 @@ func fitVersion(f fit, language string, used, newest Version) fit {
 	}
 }
 
-func (t Target) fitFatbin(members []Image) fit {
+func (t *Target) fitFatbin(members []Image) fit {
 	if len(members) == 0 {
 		return fit{tier: tierPortable}
 	}

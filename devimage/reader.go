@@ -3,9 +3,10 @@ package devimage
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"math/bits"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A reader takes ranges of a file at offsets that the file itself gives. Its
@@ -18,7 +19,7 @@ type reader struct {
 // slice returns size bytes at an offset. The error calls them what.
 func (r *reader) slice(what string, offset, size uint64) []byte {
 	if n := uint64(len(r.data)); r.err == nil && (offset > n || size > n-offset) {
-		r.err = fmt.Errorf("cut short, or a size is false: %s needs %d bytes at offset %d, of %d in all", what, size, offset, n)
+		r.err = errs.Errorf("cut short, or a size is false: %s needs %d bytes at offset %d, of %d in all", what, size, offset, n)
 	}
 	if r.err != nil {
 		return nil
@@ -48,6 +49,12 @@ func (r *reader) name(p *parser, offset uint64) []byte {
 }
 
 // u16, u32 and u64 read a little-endian field of a record that is long enough.
+//
+//go:noinline
 func u16(record []byte, at int) uint64 { return uint64(binary.LittleEndian.Uint16(record[at:])) }
+
+//go:noinline
 func u32(record []byte, at int) uint64 { return uint64(binary.LittleEndian.Uint32(record[at:])) }
+
+//go:noinline
 func u64(record []byte, at int) uint64 { return binary.LittleEndian.Uint64(record[at:]) }

@@ -3,8 +3,10 @@ package devimage
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -86,6 +88,7 @@ type instruction struct {
 	operands []byte
 }
 
+//go:noinline
 func (in instruction) word(i int) uint64 {
 	if 4*i >= len(in.operands) {
 		return 0
@@ -102,13 +105,13 @@ const spirvHeaderSize = 20
 
 func (p *parser) parseSPIRV(data []byte) (Image, error) {
 	if len(data) < spirvHeaderSize || len(data)%4 != 0 {
-		return Image{}, fmt.Errorf("cut short: %d bytes are not a header and whole words", len(data))
+		return Image{}, errs.Errorf("cut short: %d bytes are not a header and whole words", len(data))
 	}
 	if hasMagic(data, spirvMagicSwapped) {
 		if err := p.spendCopy(len(data)); err != nil {
 			return Image{}, err
 		}
-		data = slices.Clone(data)
+		data = slim.Clone(data)
 		for word := range slices.Chunk(data, 4) {
 			slices.Reverse(word)
 		}
@@ -160,7 +163,7 @@ func (m *spirvModule) each(data []byte, visit func(instruction)) error {
 			return r.err
 		}
 		if len(words) == 0 {
-			return fmt.Errorf("the instruction at offset %d has a false size of 0", at)
+			return errs.Errorf("the instruction at offset %d has a false size of 0", at)
 		}
 		visit(instruction{u16(words, 0), words[4:]})
 		at += len(words)

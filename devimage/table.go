@@ -1,9 +1,10 @@
 package devimage
 
 import (
-	"fmt"
 	"hash/crc32"
 	"unsafe"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Table is a package-level variable that a kernel has a copy of. A launch fails
@@ -37,6 +38,6 @@ func CheckTable[T any](kernel, name string, table *T, sum uint32) error {
 	if crc32.ChecksumIEEE(TableOf(kernel, name, table).Bytes) == sum {
 		return nil
 	}
-	return fmt.Errorf("gantry: launch %s: %s has changed since gantry gen copied it into the kernel; "+
+	return errs.Errorf("gantry: launch %s: %s has changed since gantry gen copied it into the kernel; "+
 		"run go generate or, if the program writes to it, pass it as a parameter", kernel, name)
 }

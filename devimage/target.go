@@ -44,6 +44,8 @@ const (
 func (f Features) Has(want Features) bool { return f&want == want }
 
 // Names lists the features in f.
+//
+//go:noinline
 func (f Features) Names() []string {
 	names := []string{}
 	for i, name := range []string{"float64", "float16", "atomics64", "sub-groups", "forward-progress"} {

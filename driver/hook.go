@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/gantry-go/gantry/internal/calltable"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Hook runs before each call, on the caller's goroutine, so it may run on
@@ -30,7 +31,7 @@ func (h Hook) run(c *Call, next func() error) error {
 	case refusal == nil:
 		err = next()
 	case c.Op.Releases():
-		err = errors.Join(refusal, next())
+		err = errs.Join(refusal, next())
 	default:
 		err = refusal
 	}
@@ -50,7 +51,7 @@ func Intercept(next *Device, h Hook) *Device {
 			g, err := end(s)
 			if err != nil && g != 0 {
 				// The hook failed the call, so nobody will learn of the graph.
-				return 0, errors.Join(err, next.DestroyGraph(g))
+				return 0, errs.Join(err, next.DestroyGraph(g))
 			}
 			return g, err
 		}

@@ -4,11 +4,11 @@ package layer
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/layer/count"
 	"github.com/gantry-go/gantry/layer/fault"
 	"github.com/gantry-go/gantry/layer/leaks"
@@ -27,7 +27,7 @@ func Parse(spec string) ([]driver.Layer, error) {
 		name, value, _ := strings.Cut(entry, "=")
 		l, err := build(strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value))
 		if err != nil {
-			return nil, fmt.Errorf("layer %q: %w", entry, err)
+			return nil, errs.Errorf("layer %q: %w", entry, err)
 		}
 		layers = append(layers, l)
 	}

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +11,8 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/csource"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const nvrtcSetting = "GANTRY_NVRTC_LIBRARY"
@@ -39,7 +40,7 @@ func (c *compiler) start() {
 	}
 	if path := native.Location(c.env, nvrtcSetting); path != "" {
 		if c.nvrtc, err = openNVRTC(path); err != nil {
-			c.err = fmt.Errorf("%w: CUDA C++ needs NVRTC: %s: %w", errors.ErrUnsupported, nvrtcSetting, err)
+			c.err = errs.Errorf("%w: CUDA C++ needs NVRTC: %s: %w", errors.ErrUnsupported, nvrtcSetting, err)
 		}
 		return
 	}
@@ -49,7 +50,7 @@ func (c *compiler) start() {
 			return
 		}
 		if c.err == nil {
-			c.err = fmt.Errorf("%w: CUDA C++ needs NVRTC: %w; install the CUDA toolkit, name the library in %s, or add PTX to the program",
+			c.err = errs.Errorf("%w: CUDA C++ needs NVRTC: %w; install the CUDA toolkit, name the library in %s, or add PTX to the program",
 				errors.ErrUnsupported, err, nvrtcSetting)
 		}
 	}
@@ -131,7 +132,7 @@ func (c *compiler) compile(source []byte, options []string) (code *devimage.Imag
 func parseCompiled(data []byte) (*devimage.Image, error) {
 	images, err := devimage.Parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("NVRTC made no code that can be loaded: %w", err)
+		return nil, errs.Errorf("NVRTC made no code that can be loaded: %w", err)
 	}
 	return &images[0], nil
 }
@@ -153,7 +154,7 @@ func readEntry(entry []byte) (*devimage.Image, error) {
 // options adds the architecture, unless the image names one, and the toolkit's
 // headers, after the image's own.
 func (c *compiler) options(source *devimage.Image, capability int) ([]string, error) {
-	options := slices.Clone(source.Options)
+	options := slim.Clone(source.Options)
 	if !hasOption(options, "-arch", "--gpu-architecture") {
 		arch, err := c.nvrtc.arch(capability)
 		if err != nil {

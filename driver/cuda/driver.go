@@ -8,8 +8,6 @@ package cuda
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"strings"
 	"unsafe"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -58,7 +57,7 @@ func switchedOn(env driver.Env, setting string, byDefault bool) (bool, error) {
 	case "0", "1":
 		return word == "1", nil
 	}
-	return false, fmt.Errorf("%s is %q; it can be 0 or 1", setting, set)
+	return false, errs.Errorf("%s is %q; it can be 0 or 1", setting, set)
 }
 
 func (f factory) Start(env driver.Env) (*driver.Instance, error) {
@@ -83,7 +82,7 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 		in.gathering = gathering
 	}
 	if err := in.start(env); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", found.Name, err), lib.Close(false))
+		return nil, errs.Join(errs.Errorf("%s: %w", found.Name, err), lib.Close(false))
 	}
 	devices := make([]driver.DeviceInfo, len(in.gpus))
 	for i, g := range in.gpus {
@@ -107,15 +106,15 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 func (in *instance) start(env driver.Env) error {
 	cu := &in.cu
 	if err := cmp.Or(native.Bind(cu, in.lib, "", cu.explain), native.BindTagged(&in.shared.API, in.lib, name, cu.explain)); err != nil {
-		return fmt.Errorf("%w; install NVIDIA's driver 470 or newer", err)
+		return errs.Errorf("%w; install NVIDIA's driver 470 or newer", err)
 	}
 	switch err := dl.Guarded(func() error { return cu.Init.Call(0) }); {
 	case culike.StatusOf(err) == culike.ErrNoDevice:
-		return fmt.Errorf("%w; see whether nvidia-smi lists a GPU, and whether CUDA_VISIBLE_DEVICES hides it", err)
+		return errs.Errorf("%w; see whether nvidia-smi lists a GPU, and whether CUDA_VISIBLE_DEVICES hides it", err)
 	case culike.StatusOf(err) == errStubLibrary:
-		return fmt.Errorf("%w; this is the toolkit's stub, so install NVIDIA's driver", err)
+		return errs.Errorf("%w; this is the toolkit's stub, so install NVIDIA's driver", err)
 	case culike.StatusOf(err) == errDriverMismatch:
-		return fmt.Errorf("%w; restart the machine if NVIDIA's driver has been updated", err)
+		return errs.Errorf("%w; restart the machine if NVIDIA's driver has been updated", err)
 	case err != nil:
 		return err
 	}
@@ -129,7 +128,7 @@ func (in *instance) start(env driver.Env) error {
 	for ordinal := range int(count) {
 		g, err := cu.describe(ordinal, release(version))
 		if err != nil {
-			return fmt.Errorf("device %d: %w", ordinal, err)
+			return errs.Errorf("device %d: %w", ordinal, err)
 		}
 		in.gpus = append(in.gpus, g)
 	}
@@ -139,5 +138,5 @@ func (in *instance) start(env driver.Env) error {
 
 // stop leaves the libraries mapped: neither says that it can be unloaded.
 func (in *instance) stop() error {
-	return errors.Join(in.compiler.close(), in.lib.Close(false))
+	return errs.Join(in.compiler.close(), in.lib.Close(false))
 }

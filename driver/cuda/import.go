@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -10,13 +9,14 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func owns(kind string, own driver.Ownership) (bool, error) { return native.Owns("CUDA", kind, own) }
 
 func (in *instance) importContext(n driver.NativeDevice, own driver.Ownership) (*driver.Device, int, error) {
 	if n.API != name {
-		return nil, 0, fmt.Errorf("the API is %q, not %q", n.API, name)
+		return nil, 0, errs.Errorf("the API is %q, not %q", n.API, name)
 	}
 	if n.Context == 0 {
 		return nil, 0, native.Null("context")
@@ -29,7 +29,7 @@ func (in *instance) importContext(n driver.NativeDevice, own driver.Ownership) (
 	}
 	index := slices.IndexFunc(in.gpus, func(g *gpu) bool { return g.native == on })
 	if index < 0 || uintptr(on) != n.Device {
-		return nil, 0, fmt.Errorf("the context is on CUdevice %d, not %d", on, n.Device)
+		return nil, 0, errs.Errorf("the context is on CUdevice %d, not %d", on, n.Device)
 	}
 	d.gpu = in.gpus[index]
 	if own != driver.Borrow {
@@ -128,7 +128,7 @@ func (d *device) importBuffer(h uintptr, size int, own driver.Ownership) (driver
 	}
 	switch offset := h - a.start; {
 	case a.memoryType == 0 || a.onDevice == 0 || offset >= a.size:
-		err = fmt.Errorf("%#x is not the address of memory that this device can use", h)
+		err = errs.Errorf("%#x is not the address of memory that this device can use", h)
 	case uintptr(a.context) != d.Context && (a.context != 0 || int(a.ordinal) != d.gpu.ordinal):
 		err = native.Foreign("memory")
 	case owned && a.context == 0 && a.pool == 0:

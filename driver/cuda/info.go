@@ -27,6 +27,7 @@ type release int
 func (r release) major() int { return int(r) / 1000 }
 func (r release) minor() int { return int(r) % 1000 / 10 }
 
+//go:noinline
 func (r release) String() string { return fmt.Sprintf("%d.%d", r.major(), r.minor()) }
 
 // ptx returns the newest version of PTX that the release reads, or zero for a

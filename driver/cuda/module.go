@@ -3,7 +3,6 @@ package cuda
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -16,6 +15,7 @@ import (
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // logSize bounds the log of a rejected image.
@@ -33,7 +33,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 			return err
 		})
 	default:
-		err = fmt.Errorf("%w: CUDA does not load %s", errors.ErrUnsupported, img)
+		err = errs.Errorf("%w: CUDA does not load %s", errors.ErrUnsupported, img)
 	}
 	if err != nil {
 		return 0, nil, err
@@ -62,7 +62,7 @@ func (d *device) loadCode(img *devimage.Image) (*culike.Module, error) {
 		m.Declared = parsed.Kernels
 	}
 	m.Overlaps = parsed.Format == devimage.FormatPTX && bytes.Count(img.Data, []byte(goabi.Overlap)) == len(parsed.Kernels)
-	code := slices.Concat(img.Data, []byte{0})
+	code := slim.Concat(img.Data, []byte{0})
 	log := make([]byte, logSize+1)
 	var pinner runtime.Pinner
 	pinner.Pin(&log[0])

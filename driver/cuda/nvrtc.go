@@ -47,7 +47,7 @@ func openNVRTC(path string) (*nvrtc, error) {
 	}
 	n := &nvrtc{path: path, libs: []*dl.Library{lib}}
 	if err := n.start(); err != nil {
-		return nil, errs.Join(fmt.Errorf("%s: %w", path, err), n.close())
+		return nil, errs.Join(errs.Errorf("%s: %w", path, err), n.close())
 	}
 	// NVRTC opens its other half by name, which may fail outside the linker's
 	// folders unless it is loaded already.
@@ -85,7 +85,7 @@ func (n *nvrtc) close() (err error) {
 func (n *nvrtc) explain(result int32) error {
 	err := errors.New(dl.GoString(n.GetErrorString.Raw(uintptr(result))))
 	if result == nvrtcOutOfMemory {
-		return fmt.Errorf("%w: %w", err, driver.ErrOutOfMemory)
+		return errs.Errorf("%w: %w", err, driver.ErrOutOfMemory)
 	}
 	return err
 }
@@ -95,7 +95,7 @@ func (n *nvrtc) explain(result int32) error {
 func (n *nvrtc) arch(capability int) (string, error) {
 	older := slices.DeleteFunc(slices.Clone(n.archs), func(a int32) bool { return int(a) > capability })
 	if len(older) == 0 {
-		return "", fmt.Errorf("%w: NVRTC %s does not compile for sm_%d; name an older one in %s",
+		return "", errs.Errorf("%w: NVRTC %s does not compile for sm_%d; name an older one in %s",
 			errors.ErrUnsupported, n.version, capability, nvrtcSetting)
 	}
 	if best := int(slices.Max(older)); best != capability {

@@ -8,6 +8,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 //go:embed pinned.ptx
@@ -28,8 +29,7 @@ func (d *device) loadCopier() (*culike.Kernel, error) {
 	if k := c.kernel.Load(); k != nil {
 		return k, nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer slim.Hold(&c.mu)()
 	if k := c.kernel.Load(); k != nil {
 		return k, nil
 	}
@@ -51,8 +51,7 @@ func (d *device) loadCopier() (*culike.Kernel, error) {
 }
 
 func (d *device) unloadCopier() error {
-	d.copier.mu.Lock()
-	defer d.copier.mu.Unlock()
+	defer slim.Hold(&d.copier.mu)()
 	if d.copier.module == nil {
 		return nil
 	}

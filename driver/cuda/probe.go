@@ -9,6 +9,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A cubin tells only the sizes of parameters, so that an int would pass for a
@@ -56,7 +57,7 @@ func (n *nvrtc) describe(kernels []devimage.Kernel, source []byte, options []str
 		}
 	}
 	for group := range slices.Chunk(named, kernelsPerProbe) {
-		text := slices.Concat(source, []byte(probeHeading))
+		text := slim.Concat(source, []byte(probeHeading))
 		for i, k := range group {
 			text = fmt.Appendf(text, "int gantry_probe%d = decltype(gantry_describe<%[1]d>(%s))();\n", i, k.Name)
 		}

@@ -1,6 +1,7 @@
 package hip
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed"
 	"errors"
@@ -16,6 +17,8 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/amdgpu"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // comgrAPI holds the functions of AMD's compiler library. Its handles are structs
@@ -73,7 +76,7 @@ func startComgr(lib *dl.Library) (*comgr, error) {
 	case 3:
 		c.toBitcode, c.toObject, c.link = actionCompile3, actionGenerate3, actionLink3
 	default:
-		return nil, fmt.Errorf("its version is %s, and only 2 and 3 are known", c.version)
+		return nil, errs.Errorf("its version is %s, and only 2 and 3 are known", c.version)
 	}
 	var count, isa uintptr
 	err := c.GetISACount.Call(uintptr(unsafe.Pointer(&count)))
@@ -88,7 +91,7 @@ func (c *comgr) file() string { return c.DoAction.Addr.File() }
 
 // knows reports whether target is a GPU that it compiles for, with features that this GPU can have.
 func (c *comgr) knows(target amdgpu.Target) bool {
-	return slices.Contains(c.processors, target.Processor) && !strings.HasSuffix(target.Processor, "-generic") &&
+	return slim.Contains(c.processors, target.Processor) && !strings.HasSuffix(target.Processor, "-generic") &&
 		c.begin(nil, target, nil).end() == nil
 }
 
@@ -96,7 +99,7 @@ func (c *comgr) explain(result int32) error {
 	var text uintptr
 	c.StatusString.Raw(uintptr(result), uintptr(unsafe.Pointer(&text)))
 	if result == comgrOutOfResources {
-		return fmt.Errorf("%s: %w", dl.GoString(text), driver.ErrOutOfMemory)
+		return errs.Errorf("%s: %w", dl.GoString(text), driver.ErrOutOfMemory)
 	}
 	return errors.New(dl.GoString(text))
 }
@@ -106,7 +109,7 @@ var base string
 
 // header returns what stands before OpenCL C where there is no precompiled header.
 func header() []byte {
-	var macros strings.Builder
+	var macros bytes.Buffer
 	for _, number := range strings.Fields("char uchar short ushort int uint long ulong half float double") {
 		for _, lanes := range []string{"", "2", "3", "4", "8", "16"} {
 			fmt.Fprintf(&macros, "#define as_%s(x) __builtin_astype((x), %[1]s)\n", number+lanes)
@@ -133,7 +136,7 @@ func (c *comgr) compile(source []byte, target amdgpu.Target, options []string) (
 	}
 	j.run(c.toBitcode, options...)
 	// Of the image's options, those for the machine matter in both steps.
-	j.run(c.toObject, slices.DeleteFunc(options, func(o string) bool { return !strings.HasPrefix(o, "-m") && !strings.HasPrefix(o, "-O") })...)
+	j.run(c.toObject, slim.DeleteFunc(options, func(o string) bool { return !strings.HasPrefix(o, "-m") && !strings.HasPrefix(o, "-O") })...)
 	j.run(c.link)
 	code = j.take(j.set, dataExecutable)
 	return code, j.log.String(), j.end()
@@ -145,7 +148,7 @@ type job struct {
 	*comgr
 	info uintptr
 	set  uintptr // what the last action has made
-	log  strings.Builder
+	log  bytes.Buffer
 	err  error
 	undo []func() error
 }
@@ -172,7 +175,7 @@ func (j *job) newSet() (set uintptr) {
 
 func (c *comgr) begin(source []byte, target amdgpu.Target, options []string) *job {
 	j, language := &job{comgr: c}, uintptr(languageOpenCL12)
-	if slices.Contains(options, "-cl-std=CL2.0") {
+	if slim.Contains(options, "-cl-std=CL2.0") {
 		language = languageOpenCL20
 	}
 	j.call(&c.CreateInfo, uintptr(unsafe.Pointer(&j.info)))

@@ -16,6 +16,7 @@ import (
 	"github.com/gantry-go/gantry/internal/csource"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A compiler turns source into code objects. It loads each library only when there
@@ -46,18 +47,19 @@ func newCompiler(env driver.Env, version release, hip string) *compiler {
 	return c
 }
 
-func lazily[T any](c *compiler, need string, s native.Search, start func(*dl.Library) (*T, error)) func() (*T, error) {
-	return sync.OnceValues(func() (*T, error) {
+//go:noinline
+func lazily[P any](c *compiler, need string, s native.Search, start func(*dl.Library) (P, error)) func() (P, error) {
+	return sync.OnceValues(func() (none P, err error) {
 		lib, found, err := s.Open(c.env)
 		if err != nil {
-			return nil, fmt.Errorf("%w: %s: %w", errors.ErrUnsupported, need, err)
+			return none, errs.Errorf("%w: %s: %w", errors.ErrUnsupported, need, err)
 		}
 		c.mu.Lock()
 		c.libs = append(c.libs, lib)
 		c.mu.Unlock()
 		started, err := start(lib)
 		if err != nil {
-			return nil, fmt.Errorf("%w: %s: %s: %w", errors.ErrUnsupported, need, found.Name, err)
+			return none, errs.Errorf("%w: %s: %s: %w", errors.ErrUnsupported, need, found.Name, err)
 		}
 		return started, nil
 	})
@@ -83,7 +85,7 @@ func (c *compiler) toolFor(format devimage.Format, target amdgpu.Target) (tool, 
 	case err != nil:
 		return nil, err
 	case !comgr.knows(target):
-		return nil, fmt.Errorf("%w: comgr %s does not compile for %s; install a newer ROCm, or add a code object to the program",
+		return nil, errs.Errorf("%w: comgr %s does not compile for %s; install a newer ROCm, or add a code object to the program",
 			errors.ErrUnsupported, comgr.version, target)
 	case format == devimage.FormatHIPC:
 		return c.hiprtc()
@@ -173,13 +175,13 @@ func screen(option string, device amdgpu.Target) (keep bool, err error) {
 		return true, nil
 	case starts("offload-arch gpu-architecture cuda-gpu-arch amdgpu-target mcpu march"):
 		if target, ok := amdgpu.Parse(value); !ok || !target.RunsOn(device) {
-			return false, fmt.Errorf("the option %s is not for this device, which is %s; leave it out", option, device)
+			return false, errs.Errorf("the option %s is not for this device, which is %s; leave it out", option, device)
 		}
 		return false, nil
 	case starts("D U I include isystem imacros O g w W std cl- f") && !starts("Wl, Wp, Wa,"):
 		return true, nil
-	case slices.Contains(machineOptions, strings.Replace(flag, "mno-", "m", 1)):
+	case slim.Contains(machineOptions, strings.Replace(flag, "mno-", "m", 1)):
 		return true, nil
 	}
-	return false, fmt.Errorf("the option %s could make AMD's compiler end the process; compile with hipcc or clang, and load the code object", option)
+	return false, errs.Errorf("the option %s could make AMD's compiler end the process; compile with hipcc or clang, and load the code object", option)
 }

@@ -11,7 +11,6 @@ package hip
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
@@ -60,9 +59,9 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 	in := &instance{shared: culike.Instance{Title: title}, lib: lib, wddm: f.wddm()}
 	if err := in.start(env); err != nil {
 		if s := culike.StatusOf(err); s == culike.ErrNoDevice || s == errInvalidDevice {
-			err = fmt.Errorf("%w; %s", err, f.whyNoDevice())
+			err = errs.Errorf("%w; %s", err, f.whyNoDevice())
 		}
-		return nil, errs.Join(fmt.Errorf("%s: %w", found.Name, err), lib.Close(false))
+		return nil, errs.Join(errs.Errorf("%s: %w", found.Name, err), lib.Close(false))
 	}
 	devices := make([]driver.DeviceInfo, len(in.gpus))
 	for i, g := range in.gpus {
@@ -81,7 +80,7 @@ func (f factory) Start(env driver.Env) (*driver.Instance, error) {
 func (in *instance) start(env driver.Env) error {
 	hip := &in.hip
 	if err := cmp.Or(native.Bind(hip, in.lib, "", hip.explain), native.BindTagged(&in.shared.API, in.lib, name, hip.explain)); err != nil {
-		return fmt.Errorf("%w; install ROCm 5 or newer", err)
+		return errs.Errorf("%w; install ROCm 5 or newer", err)
 	}
 	if err := in.initialize(); err != nil {
 		return err
@@ -96,7 +95,7 @@ func (in *instance) start(env driver.Env) error {
 	for ordinal := range int(count) {
 		g, err := in.describe(ordinal)
 		if err != nil {
-			return fmt.Errorf("device %d: %w", ordinal, err)
+			return errs.Errorf("device %d: %w", ordinal, err)
 		}
 		in.gpus = append(in.gpus, g)
 	}

@@ -2,7 +2,6 @@ package hip
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 	"unsafe"
 
@@ -36,7 +35,7 @@ func (h *hiprtc) file() string { return h.CompileProgram.Addr.File() }
 func (h *hiprtc) explain(result int32) error {
 	err := errors.New(dl.GoString(h.GetErrorString.Raw(uintptr(result))))
 	if result == hiprtcOutOfMemory {
-		return fmt.Errorf("%w: %w", err, driver.ErrOutOfMemory)
+		return errs.Errorf("%w: %w", err, driver.ErrOutOfMemory)
 	}
 	return err
 }

@@ -3,19 +3,20 @@ package hip
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"sync"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // importDevice takes any ownership, because a device's number owns nothing.
 func (in *instance) importDevice(n driver.NativeDevice, _ driver.Ownership) (*driver.Device, int, error) {
 	if n.API != name {
-		return nil, 0, fmt.Errorf("the API is %q, not %q", n.API, name)
+		return nil, 0, errs.Errorf("the API is %q, not %q", n.API, name)
 	}
 	if n.Context != 0 {
 		return nil, 0, errors.New("HIP's contexts are deprecated: leave Context zero, and give the device's number")
@@ -31,7 +32,7 @@ func (d *device) importStream(h uintptr, own driver.Ownership) (driver.Stream, e
 	return d.ImportStream(h, own, func() error {
 		switch on := int(int32(d.hip.GetStreamDeviceID.Raw(h))); {
 		case on < 0:
-			return fmt.Errorf("%#x is no stream that HIP knows", h)
+			return errs.Errorf("%#x is no stream that HIP knows", h)
 		case on != d.gpu.ordinal:
 			return native.Foreign("stream")
 		}
@@ -85,8 +86,7 @@ func (v *variables) noting(find findGlobal) findGlobal {
 	return func(m driver.Module, name string) (uintptr, int, error) {
 		at, size, err := find(m, name)
 		if err == nil {
-			v.mu.Lock()
-			defer v.mu.Unlock()
+			defer slim.Hold(&v.mu)()
 			v.count[at]++
 		}
 		return at, size, err
@@ -94,8 +94,7 @@ func (v *variables) noting(find findGlobal) findGlobal {
 }
 
 func (v *variables) take(at uintptr) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
+	defer slim.Hold(&v.mu)()
 	n := v.count[at]
 	if v.count[at]--; n <= 1 {
 		delete(v.count, at)
@@ -113,7 +112,7 @@ func (d *device) importBuffer(h uintptr, size int, own driver.Ownership) (driver
 	err = d.Do(func() (err error) { a, err = d.hip.allocation(h); return err })
 	switch {
 	case culike.StatusOf(err) == culike.ErrInvalidValue || err == nil && a.offset >= a.size:
-		err = fmt.Errorf("%#x is not the address of memory that this device can use", h)
+		err = errs.Errorf("%#x is not the address of memory that this device can use", h)
 	case err != nil:
 	case int(a.ordinal) != d.gpu.ordinal && !variable:
 		err = native.Foreign("memory")

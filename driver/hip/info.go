@@ -10,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/amdgpu"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A gpu is a device that the driver lists.
@@ -91,7 +92,7 @@ func (hip *api) target(ordinal int) (amdgpu.Target, error) {
 	id := dl.Text(properties[at:])
 	target, ok := amdgpu.Parse(id)
 	if !ok {
-		return target, fmt.Errorf("its architecture %.40q is not the name of an AMD GPU", id)
+		return target, errs.Errorf("its architecture %.40q is not the name of an AMD GPU", id)
 	}
 	return target, nil
 }

@@ -2,8 +2,6 @@ package hip
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
@@ -11,6 +9,8 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/internal/amdgpu"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
@@ -26,7 +26,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	case devimage.FormatOpenCLC, devimage.FormatHIPC:
 		err = d.compiler.build(img, d.gpu.target, load)
 	default:
-		err = fmt.Errorf("%w: HIP does not load %s", errors.ErrUnsupported, img)
+		err = errs.Errorf("%w: HIP does not load %s", errors.ErrUnsupported, img)
 	}
 	if err != nil {
 		return 0, nil, err
@@ -42,7 +42,7 @@ func (d *device) loadCode(img *devimage.Image, code []byte) (*culike.Module, err
 	}
 	d.Output.Expect(img)
 	// HIP goes on reading the bytes for as long as the module lives.
-	m := &culike.Module{Owned: true, Described: img.Kernels, Declared: parsed.Kernels, Code: slices.Clone(code)}
+	m := &culike.Module{Owned: true, Described: img.Kernels, Declared: parsed.Kernels, Code: slim.Clone(code)}
 	if m.Described == nil {
 		m.Described = parsed.Kernels
 	}
@@ -53,7 +53,7 @@ func (d *device) loadCode(img *devimage.Image, code []byte) (*culike.Module, err
 		if err == nil || errors.Is(err, driver.ErrOutOfMemory) || errors.Is(err, driver.ErrDeviceLost) {
 			return err
 		}
-		return &driver.BuildError{Image: img.String(), Err: fmt.Errorf("%w; the code may be too new for HIP %s, or lack a symbol", err, d.version)}
+		return &driver.BuildError{Image: img.String(), Err: errs.Errorf("%w; the code may be too new for HIP %s, or lack a symbol", err, d.version)}
 	})
 }
 
@@ -69,7 +69,7 @@ func (d *device) check(code []byte) (*devimage.Image, error) {
 		return nil, errors.New("the data is not an AMD code object")
 	}
 	if target, known := amdgpu.Parse(img.Arch); known && !target.RunsOn(d.gpu.target) {
-		return nil, fmt.Errorf("the code is for %s, and the device is %s", target, d.gpu.target)
+		return nil, errs.Errorf("the code is for %s, and the device is %s", target, d.gpu.target)
 	}
 	return img, img.Err
 }

@@ -2,13 +2,13 @@ package host
 
 import (
 	"bytes"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func (d *device) alloc(size int, pinned bool) (driver.Memory, error) {
@@ -52,7 +52,7 @@ func (d *device) bytes(v driver.View) ([]byte, error) {
 		return nil, err
 	}
 	if v.Offset < 0 || v.Size < 0 || v.Size > len(b.bytes)-v.Offset {
-		return nil, fmt.Errorf("%d bytes at offset %d are outside a buffer of %d", v.Size, v.Offset, len(b.bytes))
+		return nil, errs.Errorf("%d bytes at offset %d are outside a buffer of %d", v.Size, v.Offset, len(b.bytes))
 	}
 	return b.bytes[v.Offset:][:v.Size:v.Size], nil
 }

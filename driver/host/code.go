@@ -1,7 +1,6 @@
 package host
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -74,7 +73,7 @@ func (c *code) compile(v *variant) (err error) {
 	// This is a stream's goroutine, on which nothing else would stop a panic.
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("the compiler has failed; please report this: %v", p)
+			err = errs.Errorf("the compiler has failed; please report this: %v", p)
 		}
 	}()
 	options := c.options

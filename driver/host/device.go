@@ -1,10 +1,10 @@
 package host
 
 import (
-	"fmt"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A device is one context.
@@ -15,7 +15,7 @@ type device struct {
 
 func (in *instance) open(index int) (*driver.Device, error) {
 	if index != 0 {
-		return nil, fmt.Errorf("%w: the host has no device %d", driver.ErrNoDevice, index)
+		return nil, errs.Errorf("%w: the host has no device %d", driver.ErrNoDevice, index)
 	}
 	d := &device{instance: in}
 	return &driver.Device{

@@ -38,10 +38,10 @@ type instance struct {
 	memory *memory
 	engine *engine
 
-	streams  handle.Table[driver.Stream, stream]
-	events   handle.Table[driver.Event, point]
-	buffers  handle.Table[driver.Buffer, block]
-	stagings handle.Table[driver.Staging, block]
-	modules  handle.Table[driver.Module, module]
-	kernels  handle.Table[driver.Kernel, function]
+	streams  handle.Table[driver.Stream, *stream]
+	events   handle.Table[driver.Event, *point]
+	buffers  handle.Table[driver.Buffer, *block]
+	stagings handle.Table[driver.Staging, *block]
+	modules  handle.Table[driver.Module, *module]
+	kernels  handle.Table[driver.Kernel, *function]
 }

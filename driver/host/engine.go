@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/compiler/jit"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/native"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/work"
 )
 
@@ -46,10 +47,10 @@ func newEngine(env driver.Env) (*engine, error) {
 		e.off = errors.New(codeSetting + " says so")
 	case want == scalar && len(e.options.Machines) > 0:
 		e.options.Scalar = true
-	case slices.Contains(choices, want):
-		e.options.Machines = e.options.Machines[slices.Index(choices, want)-1:]
+	case slim.Contains(choices, want):
+		e.options.Machines = e.options.Machines[slim.Index(choices, want)-1:]
 	case want != "":
-		return nil, fmt.Errorf("%s is %q, and on this processor it can be %s", codeSetting, want, strings.Join(choices, " or "))
+		return nil, errs.Errorf("%s is %q, and on this processor it can be %s", codeSetting, want, strings.Join(choices, " or "))
 	case len(e.options.Machines) == 0:
 		e.off = native.ErrNoMachine
 	default:
@@ -75,7 +76,7 @@ func toolInUse() error {
 		switch {
 		case s.Key == "-cover", s.Key == "-asan", s.Key == "-msan":
 			return errors.New("built with " + s.Key)
-		case s.Key == "-gcflags" && slices.Contains(flags, "-N"):
+		case s.Key == "-gcflags" && slim.Contains(flags, "-N"):
 			return errors.New("built for a debugger")
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A point is the end of some of a stream's work. Events that were marked with no
@@ -19,8 +20,7 @@ type point struct {
 
 // mark returns the point after all the work that is queued.
 func (s *stream) mark() *point {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if s.last != nil && s.last.end != nil {
 		return s.last.end
 	}

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"path"
 	"reflect"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/native"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/work"
 	"github.com/gantry-go/gantry/kernel"
 )
@@ -45,7 +46,7 @@ func gridOf(l *driver.Launch) (work.Grid, error) {
 	for i := range l.Group {
 		for _, n := range [...]int{l.Group[i], l.Groups[i]} {
 			if n < 1 || items > math.MaxInt/n {
-				return work.Grid{}, fmt.Errorf("the items of %v groups of %v cannot be counted in an int", l.Groups, l.Group)
+				return work.Grid{}, errs.Errorf("the items of %v groups of %v cannot be counted in an int", l.Groups, l.Group)
 			}
 			items *= n
 		}
@@ -57,13 +58,13 @@ func gridOf(l *driver.Launch) (work.Grid, error) {
 // arguments returns the bytes of each buffer of a call of fn, and a copy of those of each value.
 func (d *device) arguments(fn reflect.Type, args []driver.Arg) ([][]byte, error) {
 	if want := fn.NumIn() - 1; len(args) != want {
-		return nil, fmt.Errorf("the kernel takes %d arguments, not %d", want, len(args))
+		return nil, errs.Errorf("the kernel takes %d arguments, not %d", want, len(args))
 	}
 	all := make([][]byte, len(args))
 	for i := range args {
 		var err error
 		if all[i], err = d.argument(fn.In(i+1), &args[i]); err != nil {
-			return nil, fmt.Errorf("argument %d: %w", i+1, err)
+			return nil, errs.Errorf("argument %d: %w", i+1, err)
 		}
 	}
 	return all, nil
@@ -73,9 +74,9 @@ func (d *device) argument(t reflect.Type, arg *driver.Arg) ([]byte, error) {
 	slice := t.Kind() == reflect.Slice
 	switch {
 	case !slice && arg.Kind == driver.ArgValue && len(arg.Value) == int(t.Size()):
-		return slices.Clone(arg.Value), nil
+		return slim.Clone(arg.Value), nil
 	case !slice || arg.Kind != driver.ArgBuffer || arg.View.Size%int(t.Elem().Size()) != 0:
-		return nil, fmt.Errorf("it does not fit a parameter of type %v", t)
+		return nil, errs.Errorf("it does not fit a parameter of type %v", t)
 	case arg.View.Size == 0:
 		return nil, nil
 	}

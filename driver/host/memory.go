@@ -1,12 +1,13 @@
 package host
 
 import (
-	"fmt"
 	"runtime/debug"
 	"sync"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/work"
 )
 
@@ -54,12 +55,11 @@ func (m *memory) alloc(size int, onHeap bool) (*block, error) {
 }
 
 func (m *memory) try(size int, onHeap bool) (*block, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer slim.Hold(&m.mu)()
 	n := int64(size)
 	if n > min(askEvery-m.unasked, m.total-m.live) {
 		if spare := m.spareFor(n); n > spare {
-			return nil, fmt.Errorf("%w: %d bytes wanted, and the machine can spare %d", driver.ErrOutOfMemory, size, spare)
+			return nil, errs.Errorf("%w: %d bytes wanted, and the machine can spare %d", driver.ErrOutOfMemory, size, spare)
 		}
 		m.unasked = 0
 	} else {
@@ -68,7 +68,7 @@ func (m *memory) try(size int, onHeap bool) (*block, error) {
 	// The race detector sees only the Go heap.
 	b, err := newBlock(size, onHeap || work.RaceEnabled)
 	if err != nil {
-		return nil, fmt.Errorf("%w: the system refuses %d bytes: %w", driver.ErrOutOfMemory, size, err)
+		return nil, errs.Errorf("%w: the system refuses %d bytes: %w", driver.ErrOutOfMemory, size, err)
 	}
 	m.live += n
 	if size >= largeBlock {
@@ -105,8 +105,7 @@ func (m *memory) free(b *block) error {
 
 // spare returns how many more bytes the machine can back.
 func (m *memory) spare() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer slim.Hold(&m.mu)()
 	return m.spareFor(m.total)
 }
 

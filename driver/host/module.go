@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"runtime/pprof"
 
@@ -18,7 +17,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	// An Image's fields can be set by hand, so trust only the functions.
 	checked := devimage.Go(img.Funcs...)
 	if img.Format != devimage.FormatGo {
-		checked.Err = fmt.Errorf("the host device runs only %s images", devimage.FormatGo)
+		checked.Err = errs.Errorf("the host device runs only %s images", devimage.FormatGo)
 	}
 	if checked.Err != nil {
 		return 0, nil, &driver.BuildError{Image: img.String(), Err: checked.Err}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/work"
 )
 
@@ -50,8 +51,7 @@ func (d *device) idle(h driver.Stream) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	return s.last == nil, nil
 }
 
@@ -71,8 +71,7 @@ func (d *device) jobFault(h driver.Stream, j driver.Job) error {
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	defer delete(s.faults, j)
 	return s.faults[j]
 }
@@ -84,8 +83,7 @@ func (d *device) discard(h driver.Stream, j driver.Job) error {
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	for t := s.first; t != nil; t = t.next {
 		if j == 0 || t.job == j {
 			t.dropped.Store(true)
@@ -107,8 +105,7 @@ func (d *device) queueTask(h driver.Stream, t *task) error {
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	for s.queued >= maxQueued {
 		s.room.Wait()
 	}
@@ -133,8 +130,7 @@ func (d *device) copyIfIdle(h driver.Stream, dst, src []byte) bool {
 	if s == nil || work.RaceEnabled { // the detector must see a stream's work as concurrent with its caller
 		return false
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if s.last == nil {
 		copy(dst, src)
 	}

@@ -2,7 +2,6 @@ package levelzero
 
 import (
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
@@ -58,7 +57,7 @@ func (d *device) allocDevice(size int) (*buffer, error) {
 
 func allocError(err error) error {
 	if statusOf(err) == errUnsupportedSize {
-		return fmt.Errorf("%w: the size is more than one allocation may have (%w)", driver.ErrOutOfMemory, err)
+		return errs.Errorf("%w: the size is more than one allocation may have (%w)", driver.ErrOutOfMemory, err)
 	}
 	return err
 }
@@ -114,7 +113,7 @@ func (d *device) fill(h driver.Stream, dst driver.View, pattern []byte) error {
 	}
 	defer s.mu.Unlock()
 	if start%uintptr(len(pattern)) != 0 {
-		return fmt.Errorf("%w: the imported address is not aligned to %d bytes", errors.ErrUnsupported, len(pattern))
+		return errs.Errorf("%w: the imported address is not aligned to %d bytes", errors.ErrUnsupported, len(pattern))
 	}
 	held := s.reserve(len(pattern))
 	copy(held, pattern)
@@ -145,7 +144,7 @@ func (d *device) mapView(_ driver.Stream, v driver.View) ([]byte, error) {
 	case b == nil:
 		return nil, native.Stale("buffer")
 	case b.host == nil:
-		return nil, fmt.Errorf("%w: only host memory can be mapped", errors.ErrUnsupported)
+		return nil, errs.Errorf("%w: only host memory can be mapped", errors.ErrUnsupported)
 	default:
 		return b.host[v.Offset:][:v.Size:v.Size], nil
 	}

@@ -8,7 +8,6 @@
 package levelzero
 
 import (
-	"fmt"
 	"math"
 	"unsafe"
 
@@ -41,12 +40,12 @@ type instance struct {
 	gpus    []*gpu
 	batches native.Pool[native.Batch] // for calls that hold no stream
 
-	streams  handle.Table[driver.Stream, stream]
-	events   handle.Table[driver.Event, event]
-	buffers  handle.Table[driver.Buffer, buffer]
-	stagings handle.Table[driver.Staging, buffer]
-	modules  handle.Table[driver.Module, module]
-	kernels  handle.Table[driver.Kernel, kernel]
+	streams  handle.Table[driver.Stream, *stream]
+	events   handle.Table[driver.Event, *event]
+	buffers  handle.Table[driver.Buffer, *buffer]
+	stagings handle.Table[driver.Staging, *buffer]
+	modules  handle.Table[driver.Module, *module]
+	kernels  handle.Table[driver.Kernel, *kernel]
 }
 
 func (factory) Start(env driver.Env) (*driver.Instance, error) {
@@ -60,13 +59,13 @@ func (factory) Start(env driver.Env) (*driver.Instance, error) {
 	in := new(instance)
 	var skipped []error
 	if err = native.Bind(&in.ze, lib, "ze", explain); err != nil {
-		err = fmt.Errorf("%w; install Level Zero's loader 1.16 or newer", err)
+		err = errs.Errorf("%w; install Level Zero's loader 1.16 or newer", err)
 	} else {
 		// The loader sorts its drivers at the first enumeration, and they bring LLVM.
 		lib.Exclusive(func() { dl.Guard(func() { skipped, err = in.discover() }) })
 	}
 	if err != nil {
-		return nil, errs.Join(fmt.Errorf("%s: %w", found.Name, err), stop())
+		return nil, errs.Join(errs.Errorf("%s: %w", found.Name, err), stop())
 	}
 
 	started := &driver.Instance{Rank: rank, Libraries: []driver.Library{found}, Open: in.open, Import: in.importContext, Stop: stop}
@@ -102,7 +101,7 @@ func (in *instance) discover() (skipped []error, err error) {
 		drivers, err = enumerate(&in.ze.DriverGet, zeDriver(0))
 	}
 	if statusOf(err) == errUninitialized {
-		return nil, fmt.Errorf("the loader found no device (%w); for an Intel GPU, install Intel's compute runtime "+
+		return nil, errs.Errorf("the loader found no device (%w); for an Intel GPU, install Intel's compute runtime "+
 			"(libze-intel-gpu1), and see that you may open /dev/dri/renderD*", err)
 	}
 	return in.addDevices(drivers), err
@@ -113,13 +112,13 @@ func (in *instance) addDevices(drivers []zeDriver) (skipped []error) {
 		properties := driverProperties{base: base{stype: typeDriverProperties}}
 		devices, err := enumerate(&in.ze.DeviceGet, zeDevice(0), uintptr(drv))
 		if err = errs.Join(err, get(&in.ze.DriverGetProperties, drv, &properties)); err != nil {
-			skipped = append(skipped, fmt.Errorf("driver %d: %w", i, err))
+			skipped = append(skipped, errs.Errorf("driver %d: %w", i, err))
 			continue
 		}
 		for j, dev := range devices {
 			g := &gpu{driver: drv, native: dev}
 			if err := g.describe(&in.ze, properties.driverVersion); err != nil {
-				skipped = append(skipped, fmt.Errorf("device %d of driver %d: %w", j, i, err))
+				skipped = append(skipped, errs.Errorf("device %d of driver %d: %w", j, i, err))
 				continue
 			}
 			in.gpus = append(in.gpus, g)

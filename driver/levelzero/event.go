@@ -3,14 +3,15 @@ package levelzero
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 type event struct {
@@ -40,8 +41,7 @@ func (d *device) mark(h driver.Stream, timed bool) (driver.Event, error) {
 		e.queued = finetime.Now()
 	}
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if !s.claim() {
 		s.deferred = append(s.deferred, e)
 	} else if err := s.signal(e); err != nil {
@@ -106,9 +106,9 @@ func (d *device) elapsed(start, end driver.Event) (time.Duration, error) {
 	case from == nil || to == nil:
 		return 0, native.Stale("event")
 	case !from.timed || !to.timed:
-		return 0, fmt.Errorf("%w: an imported Level Zero event holds no time; Mark a stream instead", errors.ErrUnsupported)
+		return 0, errs.Errorf("%w: an imported Level Zero event holds no time; Mark a stream instead", errors.ErrUnsupported)
 	case d.gpu.clock.hertz == 0:
-		return 0, fmt.Errorf("%w: the device has no clock", errors.ErrUnsupported)
+		return 0, errs.Errorf("%w: the device has no clock", errors.ErrUnsupported)
 	}
 	read := binary.NativeEndian.Uint64
 	return d.gpu.clock.between(read(from.stamp), read(to.stamp), to.queued.Sub(from.queued)), nil
@@ -139,8 +139,7 @@ func (e *event) awaitQueued() {
 	if s == nil {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	for slices.Contains(s.deferred, e) && !s.claim() {
 		s.returned.Wait()
 	}

@@ -3,13 +3,13 @@ package levelzero
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // owns checks what all imports share, and reports whether h is to be destroyed.
@@ -27,9 +27,9 @@ func (in *instance) importContext(n driver.NativeDevice, own driver.Ownership) (
 	switch {
 	case err != nil:
 	case index < 0:
-		err = fmt.Errorf("%#x is not the handle of a listed device; a sub-device cannot be imported", n.Device)
+		err = errs.Errorf("%#x is not the handle of a listed device; a sub-device cannot be imported", n.Device)
 	case n.Platform != 0 && n.Platform != uintptr(in.gpus[index].driver):
-		err = fmt.Errorf("the Platform %#x is not the device's ze_driver_handle_t", n.Platform)
+		err = errs.Errorf("the Platform %#x is not the device's ze_driver_handle_t", n.Platform)
 	default:
 		err = in.ze.ContextGetStatus.Call(n.Context)
 	}
@@ -117,7 +117,7 @@ func (d *device) importBuffer(h uintptr, size int, own driver.Ownership) (driver
 	switch {
 	case err != nil:
 	case p.kind == memoryUnknown:
-		err = fmt.Errorf("%#x belongs to another context, or is not Level Zero's memory", h)
+		err = errs.Errorf("%#x belongs to another context, or is not Level Zero's memory", h)
 	case p.kind == memoryOnDevice && on != d.gpu.native:
 		err = errors.New("the memory is on another device")
 	default:

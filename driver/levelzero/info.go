@@ -11,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const vendorIntel = 0x8086
@@ -34,7 +35,7 @@ func (g *gpu) describe(ze *api, version uint32) error {
 	}
 	model := strings.TrimSpace(dl.Text(device.name[:]))
 	if device.kind == deviceNPU {
-		return fmt.Errorf("%s is an NPU, which runs no kernels", model)
+		return errs.Errorf("%s is an NPU, which runs no kernels", model)
 	}
 
 	compute := computeProperties{base: base{stype: typeComputeProperties}}

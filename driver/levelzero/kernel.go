@@ -1,7 +1,6 @@
 package levelzero
 
 import (
-	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.Ker
 
 func (d *device) newKernel(m *module, name string) (*kernel, error) {
 	if strings.ContainsRune(name, 0) {
-		return nil, fmt.Errorf("%w: %q", driver.ErrNoKernel, name)
+		return nil, errs.Errorf("%w: %q", driver.ErrNoKernel, name)
 	}
 	desc := kernelDesc{base: base{stype: typeKernelDesc}, pKernelName: dl.CString(name)}
 	var pinner runtime.Pinner
@@ -50,7 +49,7 @@ func (d *device) newKernel(m *module, name string) (*kernel, error) {
 	k := new(kernel)
 	switch err := d.ze.KernelCreate.Call(uintptr(m.native), uintptr(unsafe.Pointer(&desc)), uintptr(unsafe.Pointer(&k.native))); {
 	case statusOf(err) == errInvalidKernel:
-		return nil, fmt.Errorf("%w: %s", driver.ErrNoKernel, name)
+		return nil, errs.Errorf("%w: %s", driver.ErrNoKernel, name)
 	case err != nil:
 		return nil, err
 	}

@@ -2,11 +2,12 @@ package levelzero
 
 import (
 	"encoding/binary"
-	"fmt"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // slot is the room that a value of that size takes among a stream's values.
@@ -30,7 +31,7 @@ func (d *device) launch(h driver.Stream, l *driver.Launch) error {
 		size += slot(max(len(arg.Value), pointerSize))
 	}
 	if limit := d.gpu.info.LocalMemory; local > limit {
-		return fmt.Errorf("the launch needs %d bytes of local memory, with the kernel's own %d, and the device has %d", local, k.local, limit)
+		return errs.Errorf("the launch needs %d bytes of local memory, with the kernel's own %d, and the device has %d", local, k.local, limit)
 	}
 
 	s, err := d.enter(h)
@@ -42,8 +43,7 @@ func (d *device) launch(h driver.Stream, l *driver.Launch) error {
 	*(*groupCount)(unsafe.Pointer(&values[0])) = groupCount{uint32(l.Groups[0]), uint32(l.Groups[1]), uint32(l.Groups[2])}
 	d.setArgs(&s.batch, k, l.Args, values[slot(gridSize):])
 
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	defer slim.Hold(&k.mu)()
 	if k.group != l.Group {
 		s.batch.Add(&d.ze.KernelSetGroupSize, uintptr(k.native), uintptr(l.Group[0]), uintptr(l.Group[1]), uintptr(l.Group[2]))
 	}

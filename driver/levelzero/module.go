@@ -3,9 +3,7 @@ package levelzero
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/gantry-go/gantry/internal/csource"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -30,17 +29,17 @@ type module struct {
 	owned     bool
 	described []devimage.Kernel // nil if only the driver knows them
 
-	kernels native.Kernels[kernel]
+	kernels native.Kernels[*kernel]
 }
 
 func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
-	if !slices.Contains(d.gpu.info.Formats, img.Format) {
-		return 0, nil, fmt.Errorf("%w: the device does not load %s", errors.ErrUnsupported, img)
+	if !slim.Contains(d.gpu.info.Formats, img.Format) {
+		return 0, nil, errs.Errorf("%w: the device does not load %s", errors.ErrUnsupported, img)
 	}
 	// Compilers crash on code that is cut short, and an Image can be made by hand.
 	parsed, err := devimage.Parse(img.Data)
 	if err == nil && parsed[0].Format != img.Format {
-		err = fmt.Errorf("its data is %s", parsed[0])
+		err = errs.Errorf("its data is %s", parsed[0])
 	}
 	list, badOption := csource.Split(img.Options)
 	options := csource.Join(list)
@@ -73,7 +72,7 @@ func (d *device) build(img *devimage.Image, options string) (m zeModule, err err
 		desc.format, options = formatSPIRV, strings.TrimSpace(wideOffsets+" "+options)
 	}
 	// The copy is aligned, which a part of a container need not be.
-	desc.pInputModule, desc.pBuildFlags = &slices.Clone(img.Data)[0], dl.CString(options)
+	desc.pInputModule, desc.pBuildFlags = &slim.Clone(img.Data)[0], dl.CString(options)
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
 	pinner.Pin(desc.pInputModule)

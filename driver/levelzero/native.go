@@ -2,12 +2,13 @@ package levelzero
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // lend keeps other threads off the list while f runs. f itself may go on using
@@ -27,8 +28,7 @@ func (d *device) lend(h driver.Stream, f func() error) error {
 	s.mu.Unlock()
 
 	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		defer slim.Hold(&s.mu)()
 		s.borrower = outer
 		s.claim()
 		s.returned.Broadcast()
@@ -54,7 +54,7 @@ func (d *device) native(o driver.Object) (h uintptr, offset int, err error) {
 	case driver.Module:
 		h = handleOf(d.modules.Get(o), func(m *module) zeModule { return m.native })
 	default:
-		return 0, 0, fmt.Errorf("%w: a %T has no native handle", errors.ErrUnsupported, o)
+		return 0, 0, errs.Errorf("%w: a %T has no native handle", errors.ErrUnsupported, o)
 	}
 	if h == 0 {
 		return 0, 0, native.Stale("object")

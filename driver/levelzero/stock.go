@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -43,8 +44,7 @@ func (d *device) takeEvent() (*event, error) {
 
 func (d *device) anyEvent() (*event, error) {
 	st := &d.stock
-	st.mu.Lock()
-	defer st.mu.Unlock()
+	defer slim.Hold(&st.mu)()
 	if last := len(st.spare) - 1; last >= 0 {
 		e := st.spare[last]
 		st.spare = st.spare[:last]
@@ -87,15 +87,13 @@ func (d *device) newPool() (*pool, error) {
 func (e *event) recycle() {
 	e.stream, e.timed = nil, false
 	st := &e.dev.stock
-	st.mu.Lock()
-	defer st.mu.Unlock()
+	defer slim.Hold(&st.mu)()
 	st.spare = append(st.spare, e)
 }
 
 func (d *device) destroyStock() error {
 	st := &d.stock
-	st.mu.Lock()
-	defer st.mu.Unlock()
+	defer slim.Hold(&st.mu)()
 	var first error
 	keep := func(err error) {
 		if first == nil {

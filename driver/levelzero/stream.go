@@ -1,7 +1,6 @@
 package levelzero
 
 import (
-	"fmt"
 	"sync"
 	"unsafe"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/relay"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A stream is an immediate command list, which takes one thread at a time.
@@ -61,7 +61,7 @@ func (d *device) isImmediate(list zeList) (bool, error) {
 	var is uint8
 	err := get(&d.ze.CommandListIsImmediate, list, &is)
 	if s := statusOf(err); s == errUnsupported || s == errUninitialized {
-		err = fmt.Errorf("%w; the GPU's driver is older than Level Zero 1.9, so update it or use opencl", err)
+		err = errs.Errorf("%w; the GPU's driver is older than Level Zero 1.9, so update it or use opencl", err)
 	}
 	return is != 0, err
 }
@@ -148,8 +148,7 @@ func (s *stream) ended() (bool, error) {
 
 // idle is ended for any thread. A list that is on loan is busy.
 func (s *stream) idle() (bool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if !s.claim() {
 		return false, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // NVIDIA's driver completes a context's events in the order in which they were
@@ -24,8 +25,7 @@ const beaconPage = 16 << 10
 // takeBeacon returns a word that is zero, or nil if all are in use.
 func (d *device) takeBeacon() (*atomic.Uint32, error) {
 	b := &d.beacons
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	defer slim.Hold(&b.mu)()
 	if b.source == 0 {
 		if err := b.start(d); err != nil {
 			return nil, errs.Join(err, b.stop(d))
@@ -63,8 +63,7 @@ func (b *beacons) stop(d *device) error {
 
 // recycle takes back a word that no copy is yet to reach.
 func (b *beacons) recycle(word *atomic.Uint32) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	defer slim.Hold(&b.mu)()
 	b.spare = append(b.spare, word)
 }
 

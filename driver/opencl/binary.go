@@ -9,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A cache entry is the kernels' parameters from cache.Encode, then the binary
@@ -107,5 +108,5 @@ func (m *module) entry() ([]byte, error) {
 		binaries[i] = &make([]byte, size+1)[0]
 	}
 	q.read(programBinaries, uintptr(len(binaries))*wordSize, unsafe.Pointer(&binaries[0]))
-	return slices.Concat(header, unsafe.Slice(binaries[ours], sizes[ours])), q.err
+	return slim.Concat(header, unsafe.Slice(binaries[ours], sizes[ours])), q.err
 }

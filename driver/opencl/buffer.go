@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"sync"
 	"unsafe"
@@ -10,6 +9,8 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 type buffer struct {
@@ -47,13 +48,13 @@ func (d *device) alloc(size int, pinned bool) (driver.Memory, error) {
 		b.root = b.id
 		return driver.Memory{Buffer: d.buffers.Add(b), Host: b.host, SlowFree: b.mapped}, nil
 	}
-	return driver.Memory{}, errors.Join(allocError(err), b.release())
+	return driver.Memory{}, errs.Join(allocError(err), b.release())
 }
 
 // allocError adds the statuses that mean no memory only when allocating.
 func allocError(err error) error {
 	if code := statusOf(err); code == outOfResources || code == invalidBufferSize {
-		return fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+		return errs.Errorf("%w: %w", driver.ErrOutOfMemory, err)
 	}
 	return err
 }
@@ -63,12 +64,12 @@ func allocError(err error) error {
 func (b *buffer) allocate(size int, pinned bool) error {
 	d := b.dev
 	if int64(size) > d.info.MaxAlloc {
-		return fmt.Errorf("%w: %d bytes are more than the %d that one buffer may have", driver.ErrOutOfMemory, size, d.info.MaxAlloc)
+		return errs.Errorf("%w: %d bytes are more than the %d that one buffer may have", driver.ErrOutOfMemory, size, d.info.MaxAlloc)
 	}
 	if !pinned || !d.discrete {
 		b.counted = size
 		if total := d.allocated.Add(int64(size)); total > d.info.Memory {
-			return fmt.Errorf("%w: %d of the device's %d bytes are allocated", driver.ErrOutOfMemory, total-int64(size), d.info.Memory)
+			return errs.Errorf("%w: %d of the device's %d bytes are allocated", driver.ErrOutOfMemory, total-int64(size), d.info.Memory)
 		}
 	}
 
@@ -84,7 +85,7 @@ func (b *buffer) allocate(size int, pinned bool) error {
 	if b.shared = d.coherent && d.countShared(pinned); b.shared {
 		// A buffer made on fine-grained shared memory is promised to be that memory.
 		if host = d.svmAlloc.Raw(uintptr(d.context), memReadWrite|memSvmFineGrainBuffer, uintptr(size), 0); host == 0 {
-			return fmt.Errorf("%w: %s found no %d bytes", driver.ErrOutOfMemory, d.svmAlloc.Name, size)
+			return errs.Errorf("%w: %s found no %d bytes", driver.ErrOutOfMemory, d.svmAlloc.Name, size)
 		}
 		b.host = dl.Bytes(host, size)
 		flags |= memUseHostPtr
@@ -133,12 +134,12 @@ func (d *device) free(h driver.Buffer) error {
 func (b *buffer) release() (err error) {
 	d := b.dev
 	for _, view := range b.views {
-		err = errors.Join(err, drop(&d.releaseMem, view, false))
+		err = errs.Join(err, drop(&d.releaseMem, view, false))
 	}
 	if b.mapped {
-		return errors.Join(err, d.unpin(&staging{b.id, b.host}))
+		return errs.Join(err, d.unpin(&staging{b.id, b.host}))
 	}
-	err = errors.Join(err, drop(&d.releaseMem, b.id, b.borrowed))
+	err = errs.Join(err, drop(&d.releaseMem, b.id, b.borrowed))
 	if b.host != nil {
 		d.svmFree.Raw(uintptr(d.context), uintptr(unsafe.Pointer(&b.host[0])))
 	}
@@ -162,11 +163,10 @@ func (b *buffer) view(v driver.View) (id memID, kept bool, err error) {
 	}
 	d, r := b.dev, region{b.base + v.Offset, v.Size}
 	if r.origin%d.align != 0 {
-		return 0, false, fmt.Errorf("%w: the view starts at byte %d of its buffer, and an OpenCL kernel on this device needs it aligned to %d; pass the whole buffer and an offset",
+		return 0, false, errs.Errorf("%w: the view starts at byte %d of its buffer, and an OpenCL kernel on this device needs it aligned to %d; pass the whole buffer and an offset",
 			errors.ErrUnsupported, r.origin, d.align)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	defer slim.Hold(&b.mu)()
 	if id, ok := b.views[r]; ok {
 		return id, true, nil
 	}
@@ -197,7 +197,7 @@ func (d *device) fill(h driver.Stream, dst driver.View, pattern []byte) error {
 		for done := 0; done < dst.Size; done += maxFill {
 			err := s.fillPiece(b.root, b.base+dst.Offset+done, min(dst.Size-done, maxFill), pattern)
 			if err != nil && done > 0 { // leave nothing in flight
-				return errors.Join(err, s.Finish())
+				return errs.Join(err, s.Finish())
 			}
 			if err != nil {
 				return err
@@ -218,7 +218,7 @@ func (s *stream) fillPiece(id memID, offset, size int, pattern []byte) (err erro
 			return createErr
 		}
 		id, offset = memID(part), skip
-		defer func() { err = errors.Join(err, drop(&d.releaseMem, id, false)) }()
+		defer func() { err = errs.Join(err, drop(&d.releaseMem, id, false)) }()
 	}
 	return d.enqueueFill.Call(uintptr(s.id), uintptr(id), uintptr(unsafe.Pointer(&pattern[0])), uintptr(len(pattern)), uintptr(offset), uintptr(size), 0, 0, 0)
 }
@@ -233,7 +233,7 @@ func (d *device) mapView(h driver.Stream, v driver.View) (mapped []byte, err err
 		return err
 	})
 	if err != nil && mapped != nil {
-		return nil, errors.Join(err, d.unmapView(h, v, mapped), d.drain(h))
+		return nil, errs.Join(err, d.unmapView(h, v, mapped), d.drain(h))
 	}
 	return mapped, err
 }
@@ -259,7 +259,7 @@ func (s *stream) unmapLater(id memID, mapped []byte) error {
 		return err
 	}
 	return s.relay.HandOver(s.queue, s.queue, func() error {
-		return errors.Join(service.unmapBuffer(id, mapped), service.Finish())
+		return errs.Join(service.unmapBuffer(id, mapped), service.Finish())
 	})
 }
 

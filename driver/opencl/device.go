@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -11,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A device is a context on one adapter.
@@ -107,7 +107,7 @@ func drop[ID ~uintptr](release *function, id ID, borrowed bool) error {
 
 func (d *device) freeMemory() (int64, error) {
 	if !d.tellsFree {
-		return 0, fmt.Errorf("%w: OpenCL tells free memory only through cl_amd_device_attribute_query, which %s lacks", errors.ErrUnsupported, d.info.Name)
+		return 0, errs.Errorf("%w: OpenCL tells free memory only through cl_amd_device_attribute_query, which %s lacks", errors.ErrUnsupported, d.info.Name)
 	}
 	q := d.getDeviceInfo.about(uintptr(d.device))
 	kibibytes := get[[2]int64](q, deviceGlobalFreeMemoryAmd) // in all, and in the largest block
@@ -116,8 +116,7 @@ func (d *device) freeMemory() (int64, error) {
 
 // serviceQueue never holds a stream's work, so waiting for it waits for none.
 func (d *device) serviceQueue() (queue, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	if d.service == 0 {
 		q, err := d.newQueue(0)
 		if err != nil {

@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 
 // discover lists the vendor libraries to try, in a stable order. It loads none.
 // An entry that leads to no library has its Err set.
-func discover(set settings) []*library {
+func discover(set *settings) []*library {
 	var libs []*library
 	for _, name := range set.list("OCL_ICD_FILENAMES") {
 		libs = append(libs, named(name, "OCL_ICD_FILENAMES", nil))
@@ -69,7 +71,7 @@ func vendorEntry(entry string, folders []string) []*library {
 			return []*library{vendorFile(path)}
 		}
 	}
-	return []*library{named(entry, variable, fmt.Errorf("no such vendor file in %s", strings.Join(folders, ", ")))}
+	return []*library{named(entry, variable, errs.Errorf("no such vendor file in %s", strings.Join(folders, ", ")))}
 }
 
 var errRelative = errors.New("the path is relative, and nothing is loaded from the working directory; give an absolute path")
@@ -80,17 +82,17 @@ func vendorFolder(folder, variable string) []*library {
 	if !filepath.IsAbs(folder) {
 		return []*library{named(folder, variable, errRelative)}
 	}
-	entries, err := os.ReadDir(folder)
+	entries, err := slim.Names(folder)
 	var libs []*library
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), vendorSuffix) {
-			libs = append(libs, vendorFile(filepath.Join(folder, entry.Name())))
+		if strings.HasSuffix(entry, vendorSuffix) {
+			libs = append(libs, vendorFile(filepath.Join(folder, entry)))
 		}
 	}
 	switch {
 	case variable == "" && (err == nil || errors.Is(err, fs.ErrNotExist)):
 	case err != nil:
-		libs = append(libs, named(folder, variable, fmt.Errorf("cannot read the vendor folder: %w", err)))
+		libs = append(libs, named(folder, variable, errs.Errorf("cannot read the vendor folder: %w", err)))
 	case len(libs) == 0:
 		libs = append(libs, named(folder, variable, errors.New("the folder has no vendor file (*.icd)")))
 	}
@@ -109,7 +111,7 @@ func vendorFile(path string) *library {
 func readVendorFile(path string) (string, error) {
 	info, err := os.Stat(path)
 	if target, linkErr := os.Readlink(path); errors.Is(err, fs.ErrNotExist) && linkErr == nil {
-		return "", fmt.Errorf("the vendor file is a dangling link to %s; reinstall its driver, or remove it", target)
+		return "", errs.Errorf("the vendor file is a dangling link to %s; reinstall its driver, or remove it", target)
 	}
 	var data []byte
 	switch {
@@ -117,12 +119,12 @@ func readVendorFile(path string) (string, error) {
 	case !info.Mode().IsRegular(): // reading a pipe would block
 		return "", errors.New("the vendor file is not a regular file")
 	case info.Size() > maxVendorFile:
-		return "", fmt.Errorf("the vendor file has %d bytes; it should hold only a library's name", info.Size())
+		return "", errs.Errorf("the vendor file has %d bytes; it should hold only a library's name", info.Size())
 	default:
 		data, err = os.ReadFile(path)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot read the vendor file: %w", err)
+		return "", errs.Errorf("cannot read the vendor file: %w", err)
 	}
 
 	for line := range strings.FieldsFuncSeq(decodeText(data), func(r rune) bool { return r == '\n' || r == '\r' }) {

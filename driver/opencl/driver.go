@@ -31,18 +31,18 @@ type instance struct {
 	libraries []*library
 	adapters  []*adapter // best first
 
-	streams  handle.Table[driver.Stream, stream]
-	events   handle.Table[driver.Event, event]
-	buffers  handle.Table[driver.Buffer, buffer]
-	stagings handle.Table[driver.Staging, staging]
-	modules  handle.Table[driver.Module, module]
-	kernels  handle.Table[driver.Kernel, kernel]
+	streams  handle.Table[driver.Stream, *stream]
+	events   handle.Table[driver.Event, *event]
+	buffers  handle.Table[driver.Buffer, *buffer]
+	stagings handle.Table[driver.Staging, *staging]
+	modules  handle.Table[driver.Module, *module]
+	kernels  handle.Table[driver.Kernel, *kernel]
 
 	frames native.Pool[frame]
 }
 
 func (f factory) Start(env driver.Env) (*driver.Instance, error) {
-	set := settings{env.Lookup, env.Logger, f.system}
+	set := &settings{env.Lookup, env.Logger, f.system}
 	in := &instance{log: env.Logger}
 
 	var err error

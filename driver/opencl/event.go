@@ -3,7 +3,6 @@ package opencl
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/relay"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 type event struct {
@@ -87,8 +87,7 @@ func (s *stream) watchedMarker() (eventID, func() time.Time, error) {
 // clocked trades an event for one that follows it on a profiled queue.
 func (s *stream) clocked(e eventID) (timed eventID, err error) {
 	d := s.dev
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	clock := queue{d, s.clock}
 	if clock.id == 0 {
 		clock, err = d.newQueue(queueProfilingEnable)
@@ -137,7 +136,7 @@ func (d *device) ended(e eventID) (bool, error) {
 	err := fr.call(&d.getEventInfo, uintptr(e), eventCommandExecutionStatus,
 		unsafe.Sizeof(fr.status), uintptr(unsafe.Pointer(&fr.status)), 0)
 	if err == nil && fr.status < complete {
-		err = fmt.Errorf("queued work failed: %w", explain(int32(fr.status)))
+		err = errs.Errorf("queued work failed: %w", explain(int32(fr.status)))
 	}
 	return err == nil && fr.status == complete, err
 }
@@ -152,7 +151,7 @@ func (d *device) elapsed(start, end driver.Event) (time.Duration, error) {
 	case from.seen != nil && to.seen != nil:
 		return to.seen().Sub(from.seen()), nil
 	case !d.timer:
-		return 0, fmt.Errorf("%w: %s has no timer for an imported event", errors.ErrUnsupported, d.info.Name)
+		return 0, errs.Errorf("%w: %s has no timer for an imported event", errors.ErrUnsupported, d.info.Name)
 	}
 	first, second := d.getProfilingInfo.about(uintptr(from.id)), d.getProfilingInfo.about(uintptr(to.id))
 	elapsed := get[time.Duration](second, profilingCommandEnd) - get[time.Duration](first, profilingCommandEnd)

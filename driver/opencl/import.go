@@ -2,12 +2,13 @@ package opencl
 
 import (
 	"errors"
-	"fmt"
 	"runtime/debug"
 	"slices"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Every import only reads until it has accepted the handle. Its last step, and
@@ -37,20 +38,20 @@ func (p *platform) recognises(h uintptr) (ok bool) {
 func (d *device) inspect(kind string, h uintptr, info *function, contextName uintptr) *query {
 	q := info.about(h)
 	if !d.recognises(h) {
-		q.err = fmt.Errorf("%#x is no %s of platform %s, and so not of this device's context", h, kind, d.name)
+		q.err = errs.Errorf("%#x is no %s of platform %s, and so not of this device's context", h, kind, d.name)
 	} else if context := get[contextID](q, contextName); q.err == nil && context != d.context {
-		q.err = fmt.Errorf("%s %#x belongs to another context (%#x) than this device's (%#x); import that context first", kind, h, context, d.context)
+		q.err = errs.Errorf("%s %#x belongs to another context (%#x) than this device's (%#x); import that context first", kind, h, context, d.context)
 	}
 	return q
 }
 
 func (in *instance) importContext(n driver.NativeDevice, own driver.Ownership) (*driver.Device, int, error) {
 	if n.API != apiName {
-		return nil, 0, fmt.Errorf("the handles are of API %q, not %q", n.API, apiName)
+		return nil, 0, errs.Errorf("the handles are of API %q, not %q", n.API, apiName)
 	}
 	i := slices.IndexFunc(in.adapters, func(a *adapter) bool { return a.recognises(n.Context) })
 	if i < 0 {
-		return nil, 0, fmt.Errorf("%w: %#x is no cl_context of an OpenCL driver that this runtime has loaded", driver.ErrNoDevice, n.Context)
+		return nil, 0, errs.Errorf("%w: %#x is no cl_context of an OpenCL driver that this runtime has loaded", driver.ErrNoDevice, n.Context)
 	}
 	id, err := in.adapters[i].deviceIn(contextID(n.Context), deviceID(n.Device))
 	if err != nil {
@@ -58,11 +59,11 @@ func (in *instance) importContext(n driver.NativeDevice, own driver.Ownership) (
 	}
 	root := in.adapters[i].rootOf(id)
 	if i = slices.IndexFunc(in.adapters, func(a *adapter) bool { return a.device == root }); i < 0 {
-		return nil, 0, fmt.Errorf("%w: cl_device_id %#x is not among this runtime's", driver.ErrNoDevice, id)
+		return nil, 0, errs.Errorf("%w: cl_device_id %#x is not among this runtime's", driver.ErrNoDevice, id)
 	}
 	a := *in.adapters[i]
 	if n.Platform != 0 && platformID(n.Platform) != a.id {
-		return nil, 0, fmt.Errorf("the context is of platform %#x, not %#x", a.id, n.Platform)
+		return nil, 0, errs.Errorf("the context is of platform %#x, not %#x", a.id, n.Platform)
 	}
 	a.device = id
 	d := &device{adapter: &a, instance: in, context: contextID(n.Context)}
@@ -83,9 +84,9 @@ func (p *platform) deviceIn(context contextID, id deviceID) (deviceID, error) {
 	case id == 0 && len(ids) == 1:
 		return ids[0], nil
 	case id == 0:
-		return 0, fmt.Errorf("the context has %d devices; name one in Device", len(ids))
-	case !slices.Contains(ids, id):
-		return 0, fmt.Errorf("cl_device_id %#x is not in the context", id)
+		return 0, errs.Errorf("the context has %d devices; name one in Device", len(ids))
+	case !slim.Contains(ids, id):
+		return 0, errs.Errorf("cl_device_id %#x is not in the context", id)
 	}
 	return id, nil
 }
@@ -105,9 +106,9 @@ func (d *device) importStream(h uintptr, own driver.Ownership) (driver.Stream, e
 	case q.err != nil:
 		return 0, q.err
 	case on != d.device:
-		return 0, fmt.Errorf("cl_command_queue %#x is on another device of the context", h)
+		return 0, errs.Errorf("cl_command_queue %#x is on another device of the context", h)
 	case properties&queueOutOfOrderExecModeEnable != 0:
-		return 0, fmt.Errorf("%w: cl_command_queue %#x is out-of-order, and a stream keeps its order; import an in-order queue", errors.ErrUnsupported, h)
+		return 0, errs.Errorf("%w: cl_command_queue %#x is out-of-order, and a stream keeps its order; import an in-order queue", errors.ErrUnsupported, h)
 	}
 	borrowed, err := adopt(&d.retainQueue, h, own)
 	if err != nil {
@@ -143,9 +144,9 @@ func (d *device) importBuffer(h uintptr, size int, own driver.Ownership) (driver
 	case q.err != nil:
 		return driver.Memory{}, q.err
 	case kind != memObjectBuffer:
-		return driver.Memory{}, fmt.Errorf("cl_mem %#x is an image or a pipe, not a buffer", h)
+		return driver.Memory{}, errs.Errorf("cl_mem %#x is an image or a pipe, not a buffer", h)
 	case has < size:
-		return driver.Memory{}, fmt.Errorf("cl_mem %#x has %d bytes, and is shorter than the %d claimed", h, has, size)
+		return driver.Memory{}, errs.Errorf("cl_mem %#x has %d bytes, and is shorter than the %d claimed", h, has, size)
 	case b.root == 0:
 		b.root, b.base = b.id, 0
 	}
@@ -164,7 +165,7 @@ func (d *device) importModule(h uintptr, own driver.Ownership) (driver.Module, [
 	if built := get[int32](q, programBuildStatus); q.err != nil {
 		return 0, nil, q.err
 	} else if built != buildSuccess {
-		return 0, nil, fmt.Errorf("cl_program %#x is not built for this device; call clBuildProgram first", h)
+		return 0, nil, errs.Errorf("cl_program %#x is not built for this device; call clBuildProgram first", h)
 	}
 	m, err := d.newModule(programID(h))
 	if err != nil {
@@ -179,5 +180,5 @@ func (d *device) importModule(h uintptr, own driver.Ownership) (driver.Module, [
 	if m.borrowed, err = adopt(&d.retainProgram, h, own); err != nil {
 		return 0, nil, err
 	}
-	return d.modules.Add(m), slices.Clone(m.names), nil
+	return d.modules.Add(m), slim.Clone(m.names), nil
 }

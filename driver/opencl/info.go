@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"runtime"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // An adapter is a device as its platform describes it, before any context.
@@ -87,9 +87,9 @@ func newAdapter(p *platform, id deviceID) (*adapter, error) {
 	case q.err != nil:
 		return nil, q.err
 	case !available:
-		return nil, fmt.Errorf("device %s is not available", a.info.Name)
+		return nil, errs.Errorf("device %s is not available", a.info.Name)
 	case parseVersion(text) < v12:
-		return nil, fmt.Errorf("device %s has %q, and Gantry needs OpenCL 1.2", a.info.Name, text)
+		return nil, errs.Errorf("device %s has %q, and Gantry needs OpenCL 1.2", a.info.Name, text)
 	}
 	a.readOptional(q, ext, parseVersion(text))
 	return a, nil

@@ -3,8 +3,6 @@ package opencl
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"unsafe"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A kernel is an entry point. A cl_kernel holds its arguments, and so serves one
@@ -35,8 +34,8 @@ func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.Ker
 	if m == nil {
 		return 0, driver.KernelInfo{}, native.Stale("module")
 	}
-	if !slices.Contains(m.names, name) {
-		return 0, driver.KernelInfo{}, fmt.Errorf("%w: %s", driver.ErrNoKernel, name)
+	if !slim.Contains(m.names, name) {
+		return 0, driver.KernelInfo{}, errs.Errorf("%w: %s", driver.ErrNoKernel, name)
 	}
 	found, k, err := m.kernels.Find(&d.kernels, name, func() (*kernel, error) { return m.newKernel(name) })
 	if err != nil {
@@ -98,7 +97,7 @@ func (k *kernel) describe(id kernelID) error {
 			*p, _ = readParam(d.getKernelArgInfo.about(uintptr(id), uintptr(i)))
 		}
 		if p.Kind == devimage.ParamOpaque {
-			return fmt.Errorf("kernel %s: %w: parameter %d (%s) is an image, a sampler, a pipe or a queue, and only buffers, local memory and values can be passed",
+			return errs.Errorf("kernel %s: %w: parameter %d (%s) is an image, a sampler, a pipe or a queue, and only buffers, local memory and values can be passed",
 				k.info.Name, errors.ErrUnsupported, i+1, p.Name)
 		}
 		k.memory[i] = p.Kind == devimage.ParamBuffer || p.Kind == devimage.ParamLocal

@@ -3,7 +3,6 @@ package opencl
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"unsafe"
@@ -12,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A launcher is a cl_kernel, and what its arguments are set to.
@@ -53,7 +53,7 @@ func (d *device) launch(h driver.Stream, launch *driver.Launch) error {
 	}
 	// These two count a grid's groups in 32 bits: one then crashes, and the other runs none.
 	if g := &launch.Groups; uint64(g[0])*uint64(g[1])*uint64(g[2]) > math.MaxUint32 && (d.name == pocl || d.name == rusticl) {
-		return fmt.Errorf("%w: the grid has %v groups, and this driver runs fewer than 2^32 at once; use larger groups, or several launches", errors.ErrUnsupported, *g)
+		return errs.Errorf("%w: the grid has %v groups, and this driver runs fewer than 2^32 at once; use larger groups, or several launches", errors.ErrUnsupported, *g)
 	}
 	l, err := k.take(s.id)
 	if err != nil {
@@ -80,19 +80,19 @@ func (d *device) launch(h driver.Stream, launch *driver.Launch) error {
 // check refuses what drivers crash on and the runtime may not know of.
 func (k *kernel) check(args []driver.Arg) error {
 	if len(args) != len(k.memory) {
-		return fmt.Errorf("the kernel takes %d arguments, not %d", len(k.memory), len(args))
+		return errs.Errorf("the kernel takes %d arguments, not %d", len(k.memory), len(args))
 	}
 	local := k.local
 	for i := range args {
 		switch arg := &args[i]; {
 		case k.memory[i] && arg.Kind == driver.ArgValue:
-			return fmt.Errorf("argument %d is a value, and the kernel takes a buffer or local memory there", i+1)
+			return errs.Errorf("argument %d is a value, and the kernel takes a buffer or local memory there", i+1)
 		case arg.Kind == driver.ArgLocal:
 			local += arg.Local
 		}
 	}
 	if limit := k.module.dev.info.LocalMemory; local > limit {
-		return fmt.Errorf("the kernel needs %d bytes of local memory, and the device has %d", local, limit)
+		return errs.Errorf("the kernel needs %d bytes of local memory, and the device has %d", local, limit)
 	}
 	return nil
 }
@@ -109,7 +109,7 @@ func (k *kernel) take(q queueID) (*launcher, error) {
 	defer k.mu.Unlock()
 	i = max(i, 0) // the one that has rested longest
 	l := k.spare[i]
-	k.spare = slices.Delete(k.spare, i, i+1)
+	k.spare = slim.Delete(k.spare, i, i+1)
 	return l, nil
 }
 
@@ -160,7 +160,7 @@ func (l *launcher) update(i int, arg *driver.Arg) (err error) {
 		}
 		last.view = arg.View
 		if last.object, lasting, err = l.memory(arg.View); err != nil {
-			err = fmt.Errorf("argument %d: %w", i+1, err)
+			err = errs.Errorf("argument %d: %w", i+1, err)
 		}
 	}
 	last.kind, last.valid = arg.Kind, lasting
@@ -206,7 +206,7 @@ func (l *launcher) run(launch *driver.Launch, event *uintptr) error {
 	if last < len(l.changed) {
 		return l.refused(l.changed[last], err)
 	} else if statusOf(err) == outOfResources {
-		return fmt.Errorf("%w; the kernel's local variables, registers or local memory may be more than the device has free", err)
+		return errs.Errorf("%w; the kernel's local variables, registers or local memory may be more than the device has free", err)
 	}
 	return err
 }
@@ -227,9 +227,9 @@ func (l *launcher) set(i int) error {
 func (l *launcher) refused(i int, err error) error {
 	if statusOf(err) == invalidArgSize {
 		size, _ := l.args[i].native()
-		err = fmt.Errorf("the kernel takes something of another size than these %d bytes: %w", size, err)
+		err = errs.Errorf("the kernel takes something of another size than these %d bytes: %w", size, err)
 	}
-	return fmt.Errorf("argument %d: %w", i+1, err)
+	return errs.Errorf("argument %d: %w", i+1, err)
 }
 
 // memory returns the object for a view, and whether it outlasts this launch.

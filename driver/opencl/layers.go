@@ -2,11 +2,12 @@ package opencl
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -15,7 +16,9 @@ const (
 )
 
 // layerVariables returns the variables that are set and ask for C layers.
-func (s settings) layerVariables() (names []string) {
+//
+//go:noinline
+func (s *settings) layerVariables() (names []string) {
 	for _, name := range []string{layersVariable, layerPathVariable} {
 		if s.get(name) != "" {
 			names = append(names, name)
@@ -26,16 +29,16 @@ func (s settings) layerVariables() (names []string) {
 
 // layers lists the C layers that the variables ask for. A path that holds no
 // layer file is no error: that is how people turn the system's layers off.
-func (s settings) layers() (layers []*library, err error) {
+func (s *settings) layers() (layers []*library, err error) {
 	if folder := s.get(layerPathVariable); folder != "" {
-		entries, _ := os.ReadDir(folder)
+		entries, _ := slim.Names(folder)
 		for _, entry := range entries {
-			if strings.HasSuffix(entry.Name(), ".lay") {
-				layers = append(layers, vendorFile(filepath.Join(folder, entry.Name())))
+			if strings.HasSuffix(entry, ".lay") {
+				layers = append(layers, vendorFile(filepath.Join(folder, entry)))
 			}
 		}
 		if len(layers) > 0 && !filepath.IsAbs(folder) {
-			return nil, fmt.Errorf("%s is %s: %w", layerPathVariable, folder, errRelative)
+			return nil, errs.Errorf("%s is %s: %w", layerPathVariable, folder, errRelative)
 		}
 	}
 	for _, name := range s.list(layersVariable) {
@@ -46,7 +49,7 @@ func (s settings) layers() (layers []*library, err error) {
 			l.Err = errRelative
 		}
 		if l.Err != nil {
-			return nil, fmt.Errorf("the layer %s (from %s): %w", l.Name, l.Source, l.Err)
+			return nil, errs.Errorf("the layer %s (from %s): %w", l.Name, l.Source, l.Err)
 		}
 	}
 	return layers, nil
@@ -63,7 +66,7 @@ func checkLayers(layers []*library) error {
 		if l.Source != layersVariable {
 			cause = fmt.Sprintf("not every loader knows %s; name the library in %s", layerPathVariable, layersVariable)
 		}
-		return fmt.Errorf("it did not load the layer %s (from %s): %s", l.Name, l.Source, cause)
+		return errs.Errorf("it did not load the layer %s (from %s): %s", l.Name, l.Source, cause)
 	}
 	return nil
 }

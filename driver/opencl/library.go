@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/internal/discovery"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A library is a vendor's library or a loader, loaded or skipped.
@@ -52,20 +52,20 @@ const installHint = "install your GPU vendor's OpenCL driver, or PoCL for the CP
 
 // loadVendors opens every library before it asks any for its devices: PoCL then
 // makes its LLVM global, and a vendor opened later would bind to that one.
-func loadVendors(set settings) ([]*library, error) {
+func loadVendors(set *settings) ([]*library, error) {
 	var libs []*library
 	for _, lib := range discover(set) {
 		if lib.Err == nil {
 			lib.open(set, libs)
 		}
-		guessed := lib.Source == "" && slices.Contains(set.unlisted, lib.Name)
+		guessed := lib.Source == "" && slim.Contains(set.unlisted, lib.Name)
 		if guessed && (errors.Is(lib.Err, errRepeated) || lib.absent()) {
 			continue
 		}
 		libs = append(libs, lib)
 	}
 	if len(libs) == 0 {
-		return nil, fmt.Errorf("no vendor file (*.icd) in %s; %s", set.folders[0], installHint)
+		return nil, errs.Errorf("no vendor file (*.icd) in %s; %s", set.folders[0], installHint)
 	}
 	for i, lib := range libs {
 		if lib.handle != nil {
@@ -75,7 +75,7 @@ func loadVendors(set settings) ([]*library, error) {
 	return libs, nil
 }
 
-func (lib *library) load(set settings) (err error) {
+func (lib *library) load(set *settings) (err error) {
 	if err = discovery.Check(set.get(discovery.SkipSetting), lib.Name); err == nil {
 		set.announce(discovery.Loading, lib)
 		lib.handle, err = dl.Open(lib.Name)
@@ -83,15 +83,15 @@ func (lib *library) load(set settings) (err error) {
 	return err
 }
 
-func (lib *library) open(set settings, earlier []*library) {
+func (lib *library) open(set *settings, earlier []*library) {
 	if err := lib.load(set); err != nil {
-		lib.Err = fmt.Errorf("cannot load it: %w", err)
+		lib.Err = errs.Errorf("cannot load it: %w", err)
 		return
 	}
 	for _, first := range earlier {
 		if first.handle != nil && first.handle.Same(lib.handle) {
 			lib.unloadable = true // leaves the choice to the first
-			lib.skip(fmt.Errorf("%w, from %s", errRepeated, first.origin()))
+			lib.skip(errs.Errorf("%w, from %s", errRepeated, first.origin()))
 			return
 		}
 	}
@@ -105,7 +105,7 @@ func (lib *library) absent() bool {
 
 // start runs a library's first calls, one runtime at a time: a second thread
 // finds no devices in a PoCL that is still starting.
-func (lib *library) start(set settings, f func() error) {
+func (lib *library) start(set *settings, f func() error) {
 	set.announce(discovery.Starting, lib)
 	var err error
 	lib.handle.Exclusive(func() { err = dl.Guarded(f) })
@@ -114,7 +114,7 @@ func (lib *library) start(set settings, f func() error) {
 	}
 }
 
-func (lib *library) startVendor(set settings, earlier []*library) error {
+func (lib *library) startVendor(set *settings, earlier []*library) error {
 	// Any call would make a loader start every vendor, so look at its name first.
 	if lib.handle.AnswersTo(set.layered) || lib.extension("clGetICDLoaderInfoOCLICD") != 0 {
 		return errors.New("it is an OpenCL loader, not a vendor's driver; to go through it, set GANTRY_OPENCL_LOADER")
@@ -129,8 +129,8 @@ func (lib *library) startVendor(set settings, earlier []*library) error {
 		return err
 	}
 	for _, first := range earlier {
-		if slices.Contains(first.platforms, ids[0]) { // a wrapper that links to it
-			return fmt.Errorf("%w, as %s", errRepeated, first.Name)
+		if slim.Contains(first.platforms, ids[0]) { // a wrapper that links to it
+			return errs.Errorf("%w, as %s", errRepeated, first.Name)
 		}
 	}
 

@@ -1,16 +1,16 @@
 package opencl
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const loaderVariable = "GANTRY_OPENCL_LOADER"
 
 // loader names the libOpenCL to go through, if any, and the variable that asks.
-func (s settings) loader() (name, variable string) {
+func (s *settings) loader() (name, variable string) {
 	if name := s.get(loaderVariable); name != "" {
 		return name, loaderVariable
 	}
@@ -22,10 +22,10 @@ func (s settings) loader() (name, variable string) {
 
 // loadLoader opens a libOpenCL, which finds the vendors and the layers. It is
 // never unloaded: none says that it can be.
-func loadLoader(set settings, name, variable string) ([]*library, error) {
+func loadLoader(set *settings, name, variable string) ([]*library, error) {
 	for _, layers := range set.layerVariables() {
 		if value, _ := set.lookup(layers); value != os.Getenv(layers) {
-			return nil, fmt.Errorf("%s differs from the process's own environment, which is all that %s reads; set it there", layers, name)
+			return nil, errs.Errorf("%s differs from the process's own environment, which is all that %s reads; set it there", layers, name)
 		}
 	}
 	layers, err := set.layers()
@@ -36,22 +36,22 @@ func loadLoader(set settings, name, variable string) ([]*library, error) {
 	switch err := lib.load(set); {
 	case err == nil:
 	case variable == loaderVariable:
-		return nil, fmt.Errorf("%s names a loader that cannot be loaded: %w", variable, err)
+		return nil, errs.Errorf("%s names a loader that cannot be loaded: %w", variable, err)
 	case variable != "":
-		return nil, fmt.Errorf("%s is set, and C layers need an OpenCL loader: %w; install one (Debian's ocl-icd-libopencl1), or name it in %s", variable, err, loaderVariable)
+		return nil, errs.Errorf("%s is set, and C layers need an OpenCL loader: %w; install one (Debian's ocl-icd-libopencl1), or name it in %s", variable, err, loaderVariable)
 	default:
-		return nil, fmt.Errorf("no OpenCL loader: %w; install your GPU vendor's driver", err)
+		return nil, errs.Errorf("no OpenCL loader: %w; install your GPU vendor's driver", err)
 	}
 
 	lib.start(set, func() error {
 		const listName = "clGetPlatformIDs"
 		list := newFunction(listName, lib.handle.Func(listName), nil)
 		if list.Addr == 0 {
-			return fmt.Errorf("it is no OpenCL loader: it has no %s; name a vendor's library in OCL_ICD_FILENAMES", listName)
+			return errs.Errorf("it is no OpenCL loader: it has no %s; name a vendor's library in OCL_ICD_FILENAMES", listName)
 		}
 		ids, err := listPlatforms(&list)
 		if err != nil {
-			return fmt.Errorf("%w; %s", err, installHint)
+			return errs.Errorf("%w; %s", err, installHint)
 		}
 		if err := checkLayers(layers); err != nil {
 			return err

@@ -3,12 +3,12 @@ package opencl
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // llvmpipeLanes is the most items that llvmpipe runs at once, whatever the group's size.
@@ -27,7 +27,7 @@ func (k *kernel) fitStack() error {
 		k.info.MaxGroupSize = min(k.info.MaxGroupSize, most)
 	}
 	if together > most {
-		return fmt.Errorf("%w: the kernel has %d bytes of local variables, and this device keeps those of %d items on a stack of %d bytes; "+
+		return errs.Errorf("%w: the kernel has %d bytes of local variables, and this device keeps those of %d items on a stack of %d bytes; "+
 			"use smaller arrays or groups, or raise ulimit -s", errors.ErrUnsupported, locals, together, d.stack)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -19,7 +20,7 @@ func (d *device) withMacros(img *devimage.Image) (*devimage.Image, error) {
 	case !llvmpipe && d.sm == 0 || !slices.ContainsFunc(img.Kernels, isGoEntry):
 		return img, nil
 	case llvmpipe && img.Format != devimage.FormatOpenCLC:
-		return nil, fmt.Errorf("%w: llvmpipe runs Go kernels only as OpenCL C", errors.ErrUnsupported)
+		return nil, errs.Errorf("%w: llvmpipe runs Go kernels only as OpenCL C", errors.ErrUnsupported)
 	case llvmpipe:
 		macro = goabi.LLVMPipeMacro
 	}

@@ -3,7 +3,6 @@ package opencl
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unsafe"
@@ -14,6 +13,7 @@ import (
 	"github.com/gantry-go/gantry/internal/csource"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 type module struct {
@@ -28,12 +28,12 @@ type module struct {
 
 	locals map[string]int // by kernel, from localBytes
 
-	kernels native.Kernels[kernel]
+	kernels native.Kernels[*kernel]
 }
 
 func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
-	if !slices.Contains(d.info.Formats, img.Format) {
-		return 0, nil, fmt.Errorf("%w: %s takes no %s", errors.ErrUnsupported, d.info.Name, img.Format)
+	if !slim.Contains(d.info.Formats, img.Format) {
+		return 0, nil, errs.Errorf("%w: %s takes no %s", errors.ErrUnsupported, d.info.Name, img.Format)
 	}
 	img, err := d.withMacros(img)
 	if err != nil {
@@ -60,7 +60,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	}
 	m.locals = d.localBytes(img)
 	d.output.Expect(img)
-	return d.modules.Add(m), slices.Clone(m.names), nil
+	return d.modules.Add(m), slim.Clone(m.names), nil
 }
 
 // buildAnew builds an image, and learns its parameters for the checks of a launch.
@@ -131,7 +131,7 @@ func (d *device) build(img *devimage.Image, id programID, err error, options str
 		said := strings.TrimSpace(log)
 		silent := said == "" || strings.HasPrefix(said, "Device ") && !strings.Contains(said, "\n")
 		if silent && d.name == pocl && statusOf(err) == buildProgramFailure {
-			err = fmt.Errorf("%w; see %s", err, poclCacheAdvice())
+			err = errs.Errorf("%w; see %s", err, poclCacheAdvice())
 		}
 		err = &driver.BuildError{Image: img.String(), Log: log, Err: err}
 	}

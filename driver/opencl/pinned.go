@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // allocateOnHost is for NVIDIA, which keeps an ordinary pinned buffer on the
@@ -31,8 +32,7 @@ type trial struct {
 // mapped buffer, so each context tries it once.
 func (d *device) mapsInPlace() (bool, error) {
 	t := &d.inPlace
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	if !t.done {
 		b := &buffer{dev: d}
 		passed, err := b.tryMapping()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // The platforms that need special care, by name.
@@ -61,7 +62,7 @@ func (lib *library) newPlatform(id platformID, table uintptr, resolve func(entry
 	}
 	v := parseVersion(p.version)
 	if v < v12 {
-		return p, fmt.Errorf("platform %s has %q, and Gantry needs OpenCL 1.2", p.name, p.version)
+		return p, errs.Errorf("platform %s has %q, and Gantry needs OpenCL 1.2", p.name, p.version)
 	}
 
 	var alone *dl.Library
@@ -102,12 +103,12 @@ func (p *platform) adapters() ([]*adapter, error) {
 		return p.getDeviceIDs.Call(uintptr(p.id), deviceTypeAll, uintptr(*n), uintptr(unsafe.Pointer(ids)), uintptr(unsafe.Pointer(n)))
 	})
 	if len(ids) == 0 && (err == nil || statusOf(err) == deviceNotFound) {
-		err = fmt.Errorf("platform %s has no device", p.name)
+		err = errs.Errorf("platform %s has no device", p.name)
 		switch p.name {
 		case rusticl:
-			err = fmt.Errorf("%w; set RUSTICL_ENABLE to llvmpipe or to your GPU's Mesa driver", err)
+			err = errs.Errorf("%w; set RUSTICL_ENABLE to llvmpipe or to your GPU's Mesa driver", err)
 		case pocl:
-			err = fmt.Errorf("%w; check POCL_DEVICES, and %s", err, poclCacheAdvice())
+			err = errs.Errorf("%w; check POCL_DEVICES, and %s", err, poclCacheAdvice())
 		}
 	}
 	var found []*adapter

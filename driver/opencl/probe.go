@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Only the compiler knows what a type's name stands for, after macros, includes
@@ -25,7 +27,7 @@ const mostProbes = 8
 
 // probeTypes returns what it can learn of the named types.
 func (d *device) probeTypes(source []byte, options string, named map[string][]*devimage.Param) (map[string]cType, error) {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return identifier(name) == "" })
+	names := slim.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return identifier(name) == "" })
 	types := map[string]cType{}
 	for builds, groups := 0, [][]string{names}; builds < mostProbes && len(groups) > 0 && len(names) > 0; builds++ {
 		group := groups[0]
@@ -56,7 +58,7 @@ func identifier(typeName string) string {
 
 func (d *device) probe(source []byte, options string, names []string, into map[string]cType) error {
 	text, builtIns := probeSource(names)
-	m, err := d.compile(&devimage.Image{Format: devimage.FormatOpenCLC, Data: slices.Concat(source, []byte(text))}, options+" -w")
+	m, err := d.compile(&devimage.Image{Format: devimage.FormatOpenCLC, Data: slim.Concat(source, []byte(text))}, options+" -w")
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func probeName(typ, fact int) string { return fmt.Sprintf("gantry_probe_%d_%d", 
 
 // probeSource returns the text to append, and the built-in types by their places.
 func probeSource(names []string) (text string, builtIns []string) {
-	var b strings.Builder
+	var b bytes.Buffer
 	b.WriteString("\n\n")
 	// chain defines a macro that gives the place of T among the types, or else next.
 	chain := func(macro, next string, types []string) {
@@ -98,21 +100,15 @@ func probeSource(names []string) (text string, builtIns []string) {
 		}
 		fmt.Fprintf(&b, "%s)\n", next)
 	}
-	vectors := func(scalars string) (types []string) {
-		for scalar := range strings.FieldsSeq(scalars) {
-			types = append(types, scalar, scalar+"2", scalar+"3", scalar+"4", scalar+"8", scalar+"16")
-		}
-		return types
-	}
 	next := "0"
 	for _, optional := range [...][2]string{{"cl_khr_fp16", "half"}, {"cl_khr_fp64", "double"}} {
 		macro := "GANTRY_" + optional[1]
 		fmt.Fprintf(&b, "#ifdef %s\n#pragma OPENCL EXTENSION %[1]s : enable\n", optional[0])
-		chain(macro, next, vectors(optional[1]))
+		chain(macro, next, withVectors(optional[1]))
 		fmt.Fprintf(&b, "#else\n#define %s(T) %s\n#endif\n", macro, next)
 		next = macro + "(T)"
 	}
-	chain("GANTRY_PLACE", next, append(vectors("char uchar short ushort int uint long ulong float"), "half", "sampler_t"))
+	chain("GANTRY_PLACE", next, append(withVectors("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float"), "half", "sampler_t"))
 
 	for i, name := range names {
 		fmt.Fprintf(&b, "#undef %s\n", identifier(name))
@@ -122,4 +118,14 @@ func probeSource(names []string) (text string, builtIns []string) {
 		}
 	}
 	return b.String(), builtIns
+}
+
+//go:noinline
+func withVectors(scalars ...string) (types []string) {
+	for _, scalar := range scalars {
+		for _, lanes := range []string{"", "2", "3", "4", "8", "16"} {
+			types = append(types, scalar+lanes)
+		}
+	}
+	return types
 }

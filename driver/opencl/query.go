@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A query reads properties through one of the clGet*Info calls. After the first
@@ -67,7 +68,7 @@ type extensions []string
 
 //go:noinline
 func (e extensions) has(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(e, name) })
+	return !slices.ContainsFunc(names, func(name string) bool { return !slim.Contains(e, name) })
 }
 
 // A version is 100 times the major number plus the minor one.

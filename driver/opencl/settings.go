@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/discovery"
 	"github.com/gantry-go/gantry/internal/privilege"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A system is what discovery assumes of the machine when no variable says more.
@@ -46,38 +46,38 @@ type settings struct {
 }
 
 // lookup finds nothing in a set-uid program, whose caller must not choose code.
-func (s settings) lookup(name string) (string, bool) {
+func (s *settings) lookup(name string) (string, bool) {
 	if s.privileged {
 		return "", false
 	}
 	return s.env(name)
 }
 
-func (s settings) get(name string) string {
+func (s *settings) get(name string) string {
 	value, _ := s.lookup(name)
 	return strings.TrimSpace(value)
 }
 
-func (s settings) on(name string) bool {
-	return !slices.Contains([]string{"", "0", "f", "false", "no", "off"}, strings.ToLower(s.get(name)))
+func (s *settings) on(name string) bool {
+	return !slim.Contains([]string{"", "0", "f", "false", "no", "off"}, strings.ToLower(s.get(name)))
 }
 
 // list splits a variable as PATH is split, and drops the empty entries.
-func (s settings) list(name string) []string {
-	return slices.DeleteFunc(filepath.SplitList(s.get(name)), func(entry string) bool { return entry == "" })
+func (s *settings) list(name string) []string {
+	return slim.DeleteFunc(filepath.SplitList(s.get(name)), func(entry string) bool { return entry == "" })
 }
 
-func (s settings) mayUnload() bool {
+func (s *settings) mayUnload() bool {
 	return !s.on("OCL_ICD_DISABLE_DYNAMIC_LIBRARY_UNLOADING") && !s.on("OCL_ICD_FORCE_LEGACY_TERMINATION")
 }
 
 // announce comes before a step that runs a vendor's code, which may never return.
-func (s settings) announce(step discovery.Step, lib *library) {
+func (s *settings) announce(step discovery.Step, lib *library) {
 	discovery.Announce(s.log, step, lib.Name)
 	s.trace(lib, string(step))
 }
 
-func (s settings) trace(lib *library, text string) {
+func (s *settings) trace(lib *library, text string) {
 	if s.on("OCL_ICD_ENABLE_TRACE") {
 		fmt.Fprintf(s.stderr, "gantry: opencl: %s (from %s): %s\n", lib.Name, lib.origin(), text)
 	}

@@ -1,6 +1,10 @@
 package opencl
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/gantry-go/gantry/internal/slim"
+)
 
 // A tail is the event of a stream's last command, if that is a kernel. PoCL makes
 // an event for every command anyway, and its marker adds a third to the time of
@@ -34,8 +38,7 @@ func (t *tail) follow(d *device, fr *frame, enqueue func(event *uintptr) error) 
 // take returns the event, which is then the caller's, or zero.
 func (t *tail) take() (e eventID) {
 	if t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+		defer slim.Hold(&t.mu)()
 		e, t.event, t.wasted = t.event, 0, false
 	}
 	return e
@@ -53,8 +56,7 @@ func (s *stream) dropTail() {
 // lend adds n to the number of lends.
 func (t *tail) lend(n int) {
 	if t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+		defer slim.Hold(&t.mu)()
 		t.lends += n
 	}
 }

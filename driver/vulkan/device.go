@@ -2,7 +2,6 @@ package vulkan
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,6 +10,8 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // mostQueues is how many queues a device's streams share. Each takes time to make.
@@ -48,7 +49,7 @@ func (in *instance) open(index int) (*driver.Device, error) {
 	queues := vk.DeviceQueueCreateInfo{QueueFamilyIndex: uint32(g.family)}
 	queues.QueueCount, queues.PQueuePriorities = array(slices.Repeat([]float32{0.5}, min(int(g.families[g.family].QueueCount), mostQueues)))
 	info := vk.DeviceCreateInfo{PNext: g.features.request(g.extensions), QueueCreateInfoCount: 1, PQueueCreateInfos: queues.Typed()}
-	info.EnabledExtensionCount, info.PpEnabledExtensionNames = cStrings(slices.DeleteFunc(slices.Clone(wantedExtensions), func(e string) bool { return !g.has(e) })...)
+	info.EnabledExtensionCount, info.PpEnabledExtensionNames = cStrings(slim.DeleteFunc(slim.Clone(wantedExtensions), func(e string) bool { return !g.has(e) })...)
 	d := &device{instance: in, gpu: g, owned: true, family: uint32(g.family)}
 	if err := dl.Keeping(func() error { return g.vk.CreateDevice(g.physical, info.Typed(), &d.native) }); err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func (d *device) close() error {
 // lose ends the device for good, because work that it was given may never run.
 func (d *device) lose(err error) error {
 	if !errors.Is(err, driver.ErrDeviceLost) {
-		err = fmt.Errorf("%w: %v", driver.ErrDeviceLost, err) //nolint:errorlint // it must not look like a shortage that passes
+		err = errs.Errorf("%w: %v", driver.ErrDeviceLost, err) //nolint:errorlint // it must not look like a shortage that passes
 	}
 	d.lost.CompareAndSwap(nil, &err)
 	return d.failure()
@@ -158,8 +159,7 @@ func (d *device) failure() error {
 
 // pop takes the last of some spare objects, or returns the zero T. mu is the list's.
 func pop[T any](mu *sync.Mutex, list *[]T) (last T) {
-	mu.Lock()
-	defer mu.Unlock()
+	defer slim.Hold(mu)()
 	if n := len(*list) - 1; n >= 0 {
 		last, *list = (*list)[n], (*list)[:n]
 	}

@@ -9,9 +9,7 @@ package vulkan
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/vk"
@@ -19,6 +17,7 @@ import (
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/handle"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -47,13 +46,13 @@ type instance struct {
 	cache *cache.Cache
 	log   *slog.Logger
 
-	streams  handle.Table[driver.Stream, stream]
-	events   handle.Table[driver.Event, event]
-	buffers  handle.Table[driver.Buffer, buffer]
-	stagings handle.Table[driver.Staging, buffer]
-	modules  handle.Table[driver.Module, module]
-	kernels  handle.Table[driver.Kernel, kernel]
-	graphs   handle.Table[driver.Graph, graph]
+	streams  handle.Table[driver.Stream, *stream]
+	events   handle.Table[driver.Event, *event]
+	buffers  handle.Table[driver.Buffer, *buffer]
+	stagings handle.Table[driver.Staging, *buffer]
+	modules  handle.Table[driver.Module, *module]
+	kernels  handle.Table[driver.Kernel, *kernel]
+	graphs   handle.Table[driver.Graph, *graph]
 }
 
 func (factory) Start(env driver.Env) (*driver.Instance, error) {
@@ -79,7 +78,7 @@ func start(env driver.Env) (*instance, *driver.Instance, error) {
 		})
 	}
 	if err != nil {
-		return nil, nil, errs.Join(fmt.Errorf("%s: %w", found.Name, err), in.stop())
+		return nil, nil, errs.Join(errs.Errorf("%s: %w", found.Name, err), in.stop())
 	}
 
 	started := &driver.Instance{Rank: rank, Libraries: []driver.Library{found}, Open: in.open, Import: in.importDevice, Stop: in.stop}
@@ -94,7 +93,7 @@ func start(env driver.Env) (*instance, *driver.Instance, error) {
 
 func (in *instance) create() error {
 	global, missing := bind(in.lib, 0)
-	if slices.Contains(missing, "vkEnumerateInstanceVersion") {
+	if slim.Contains(missing, "vkEnumerateInstanceVersion") {
 		return errors.New("it is no loader of Vulkan 1.1 or newer; update the GPU's driver")
 	}
 	offered, err := extensionNames(func(count *uint32, first *vk.ExtensionProperties) error {
@@ -105,16 +104,16 @@ func (in *instance) create() error {
 	}
 	var version uint32
 	if err := global.vk.EnumerateInstanceVersion(&version); err != nil || version < apiVersion {
-		return errs.Join(err, fmt.Errorf("the loader is for Vulkan %s, and 1.2 is needed; update the GPU's driver", versionText(version)))
+		return errs.Join(err, errs.Errorf("the loader is for Vulkan %s, and 1.2 is needed; update the GPU's driver", versionText(version)))
 	}
 	info := vk.InstanceCreateInfo{PApplicationInfo: vk.ApplicationInfo{PEngineName: dl.CString("Gantry"), ApiVersion: apiVersion}.Typed()}
-	if slices.Contains(offered, vk.KHRPortabilityEnumerationExtensionName) { // MoltenVK is listed only so
+	if slim.Contains(offered, vk.KHRPortabilityEnumerationExtensionName) { // MoltenVK is listed only so
 		info.Flags = vk.InstanceCreateEnumeratePortabilityBitKHR
 		info.EnabledExtensionCount, info.PpEnabledExtensionNames = cStrings(vk.KHRPortabilityEnumerationExtensionName)
 	}
 	var h vk.Instance
 	if err := global.vk.CreateInstance(info.Typed(), &h); err != nil {
-		return fmt.Errorf("%w; install the Vulkan driver of the GPU, such as Debian's mesa-vulkan-drivers", err)
+		return errs.Errorf("%w; install the Vulkan driver of the GPU, such as Debian's mesa-vulkan-drivers", err)
 	}
 	in.own, missing = bind(in.lib, h)
 	return lacking(missing)

@@ -2,7 +2,6 @@ package vulkan
 
 import (
 	"errors"
-	"fmt"
 	"time"
 	"unsafe"
 
@@ -10,6 +9,8 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/relay"
 	"github.com/gantry-go/gantry/driver/internal/vk"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // An event is a point in a stream, or an imported fence.
@@ -44,8 +45,7 @@ func (d *device) takeClock() (clock, error) {
 	if err := d.vk.CreateQueryPool(d.native, vk.QueryPoolCreateInfo{QueryType: vk.QueryTypeTimestamp, QueryCount: count}.Typed(), &pool); err != nil {
 		return clock{}, err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	d.clocks.pools = append(d.clocks.pools, pool)
 	for i := uint32(1); i < count; i++ {
 		d.clocks.spare = append(d.clocks.spare, clock{pool, i})
@@ -90,8 +90,7 @@ func (d *device) destroyEvent(h driver.Event) error {
 	case e.owned:
 		d.vk.DestroyFence(d.native, e.fence)
 	case e.clock.pool != 0:
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		d.clocks.spare = append(d.clocks.spare, e.clock)
 	}
 	return nil
@@ -124,7 +123,7 @@ func (d *device) elapsed(start, end driver.Event) (time.Duration, error) {
 			return 0, native.Stale("event")
 		}
 		if e.clock.pool == 0 {
-			return 0, fmt.Errorf("%w: a fence has no time, nor has an event of a queue without a clock", errors.ErrUnsupported)
+			return 0, errs.Errorf("%w: a fence has no time, nor has an event of a queue without a clock", errors.ErrUnsupported)
 		}
 		err := e.dev.vk.GetQueryPoolResults(e.dev.native, e.clock.pool, e.clock.index, 1, 8, unsafe.Pointer(&ticks[i]), 8, vk.QueryResult64Bit)
 		if err != nil {

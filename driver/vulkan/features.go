@@ -1,14 +1,14 @@
 package vulkan
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver/internal/vk"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // features is a chain of what a device can do, or is asked to.
@@ -43,7 +43,7 @@ func newFeatures(extensions []string) features {
 	f.v11 = link(&f.core.PNext, vk.PhysicalDeviceVulkan11Features{}.Typed())
 	f.v12 = link(&f.core.PNext, vk.PhysicalDeviceVulkan12Features{}.Typed())
 	offer := func(extension string, its unsafe.Pointer) {
-		if slices.Contains(extensions, extension) {
+		if slim.Contains(extensions, extension) {
 			link(&f.core.PNext, (*vk.BaseOutStructure)(its))
 		}
 	}
@@ -122,7 +122,7 @@ func (f features) check() error {
 	if len(names) == 0 {
 		return nil
 	}
-	return fmt.Errorf("it lacks Vulkan's %s; a newer driver may have that", strings.Join(names, ", "))
+	return errs.Errorf("it lacks Vulkan's %s; a newer driver may have that", strings.Join(names, ", "))
 }
 
 // SPIR-V's capabilities GroupNonUniform and CooperativeMatrixKHR.

@@ -3,7 +3,6 @@ package vulkan
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -14,6 +13,8 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // granule is the unit of memory. No device asks a descriptor for more alignment.
@@ -116,7 +117,7 @@ func (h *heap) maps(flags uint32) bool { return flags&(h.needs|h.likes)&visible 
 
 func (h *heap) take(size int) (*buffer, error) {
 	if most := h.dev.info.MaxAlloc; int64(size) > most {
-		return nil, fmt.Errorf("%w: a buffer can have at most %d bytes", driver.ErrOutOfMemory, most)
+		return nil, errs.Errorf("%w: a buffer can have at most %d bytes", driver.ErrOutOfMemory, most)
 	}
 	size = (size + granule - 1) &^ (granule - 1)
 	whole := size
@@ -171,11 +172,11 @@ func (b *buffer) release() {
 		i--
 		gap = span{from.gaps[i].offset, from.gaps[i].size + gap.size}
 	}
-	from.gaps = slices.Insert(slices.Delete(from.gaps, i, end), i, gap)
+	from.gaps = slim.Insert(slices.Delete(from.gaps, i, end), i, gap)
 	spare := gap.size == from.size &&
 		(from.size != h.block || slices.ContainsFunc(h.blocks, func(other *block) bool { return other != from && len(other.gaps) > 0 }))
 	if spare {
-		h.blocks = slices.DeleteFunc(h.blocks, func(other *block) bool { return other == from })
+		h.blocks = slim.DeleteFunc(h.blocks, func(other *block) bool { return other == from })
 	}
 	h.mu.Unlock()
 	if spare {
@@ -221,7 +222,7 @@ func (h *heap) back(b *block) error {
 	d.vk.GetBufferMemoryRequirements(d.native, b.native, &needs)
 	info := vk.MemoryAllocateInfo{AllocationSize: needs.Size}.Typed()
 	link(&info.PNext, vk.MemoryAllocateFlagsInfo{Flags: vk.MemoryAllocateDeviceAddressBit}.Typed())
-	err := fmt.Errorf("%w: the device has no memory of that kind and size", driver.ErrOutOfMemory)
+	err := errs.Errorf("%w: the device has no memory of that kind and size", driver.ErrOutOfMemory)
 	var chosen vk.MemoryType
 	for _, info.MemoryTypeIndex = range h.types(needs.MemoryTypeBits) {
 		if chosen = d.memory.MemoryTypes[info.MemoryTypeIndex]; needs.Size > d.memory.MemoryHeaps[chosen.HeapIndex].Size {

@@ -2,13 +2,13 @@ package vulkan
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Vulkan does not tell whose a handle is or how it was made, so imports trust their caller.
@@ -33,8 +33,8 @@ func (in *instance) importDevice(n driver.NativeDevice, own driver.Ownership) (*
 	if err := lacking(missing); err != nil {
 		return nil, 0, err
 	}
-	if all, err := theirs.physicalDevices(); err != nil || !slices.Contains(all, vk.PhysicalDevice(n.Device)) {
-		return nil, 0, errs.Join(fmt.Errorf("%#x is not a VkPhysicalDevice of that instance", n.Device), err)
+	if all, err := theirs.physicalDevices(); err != nil || !slim.Contains(all, vk.PhysicalDevice(n.Device)) {
+		return nil, 0, errs.Join(errs.Errorf("%#x is not a VkPhysicalDevice of that instance", n.Device), err)
 	}
 	g, err := describe(theirs, vk.PhysicalDevice(n.Device))
 	if err != nil {
@@ -44,10 +44,10 @@ func (in *instance) importDevice(n driver.NativeDevice, own driver.Ownership) (*
 		return listed.v11.DeviceUUID == g.v11.DeviceUUID && listed.v11.DriverUUID == g.v11.DriverUUID
 	})
 	if index < 0 {
-		return nil, 0, fmt.Errorf("%w: %s is not among those listed", driver.ErrNoDevice, g.info.Name)
+		return nil, 0, errs.Errorf("%w: %s is not among those listed", driver.ErrNoDevice, g.info.Name)
 	}
 	if f := n.QueueFamily; f < 0 || f >= len(g.families) || g.families[f].QueueFlags&vk.QueueComputeBit == 0 {
-		return nil, 0, fmt.Errorf("the QueueFamily %d runs no compute shaders", f)
+		return nil, 0, errs.Errorf("the QueueFamily %d runs no compute shaders", f)
 	}
 	d := &device{instance: in, gpu: g, native: vk.Device(n.Context), owned: owned, family: uint32(n.QueueFamily)}
 	return d.start(1), index, nil
@@ -95,5 +95,5 @@ func (d *device) importBuffer(h uintptr, size int, own driver.Ownership) (driver
 }
 
 func importModule(uintptr, driver.Ownership) (driver.Module, []string, error) {
-	return 0, nil, fmt.Errorf("%w: a VkShaderModule does not tell what it takes; give its SPIR-V to devimage.Parse", errors.ErrUnsupported)
+	return 0, nil, errs.Errorf("%w: a VkShaderModule does not tell what it takes; give its SPIR-V to devimage.Parse", errors.ErrUnsupported)
 }

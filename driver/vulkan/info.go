@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A gpu is a physical device. It never changes once it is described.
@@ -42,14 +43,14 @@ func describe(a *api, h vk.PhysicalDevice) (*gpu, error) {
 	g.vk.GetPhysicalDeviceProperties(h, g.properties)
 	g.info.Name = strings.TrimSpace(dl.Text(g.properties.DeviceName[:]))
 	if err := g.inspect(); err != nil {
-		return nil, fmt.Errorf("%s: %w", g.info.Name, err)
+		return nil, errs.Errorf("%s: %w", g.info.Name, err)
 	}
 	return g, nil
 }
 
 func (g *gpu) inspect() (err error) {
 	if v := g.properties.ApiVersion; v < apiVersion {
-		return fmt.Errorf("it has Vulkan %s, and 1.2 is needed; update its driver", versionText(v))
+		return errs.Errorf("it has Vulkan %s, and 1.2 is needed; update its driver", versionText(v))
 	}
 	g.extensions, err = extensionNames(func(count *uint32, first *vk.ExtensionProperties) error {
 		return g.vk.EnumerateDeviceExtensionProperties(g.physical, nil, count, first)
@@ -83,7 +84,7 @@ func (g *gpu) inspect() (err error) {
 	return nil
 }
 
-func (g *gpu) has(extension string) bool { return slices.Contains(g.extensions, extension) }
+func (g *gpu) has(extension string) bool { return slim.Contains(g.extensions, extension) }
 func (g *gpu) isLavapipe() bool          { return g.v12.DriverID == vk.DriverIDMesaLlvmpipe }
 
 // readProperties returns the compute units, or 0 if no extension counts them.
@@ -151,7 +152,7 @@ func (g *gpu) unified() bool { return g.info.Integrated || g.info.Kind == driver
 
 func (g *gpu) freeMemory() (int64, error) {
 	if !g.has(vk.EXTMemoryBudgetExtensionName) {
-		return 0, fmt.Errorf("%w: the device has no %s", errors.ErrUnsupported, vk.EXTMemoryBudgetExtensionName)
+		return 0, errs.Errorf("%w: the device has no %s", errors.ErrUnsupported, vk.EXTMemoryBudgetExtensionName)
 	}
 	all := vk.PhysicalDeviceMemoryProperties2{}.Typed()
 	b := link(&all.PNext, vk.PhysicalDeviceMemoryBudgetPropertiesEXT{}.Typed())

@@ -12,7 +12,9 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/shader"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A kernel is a compute shader. It has a pipeline for each size of group.
@@ -40,7 +42,7 @@ func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.Ker
 	}
 	k := d.kernels.Get(m.kernels[name])
 	if k == nil {
-		return 0, driver.KernelInfo{}, fmt.Errorf("%w: %s", driver.ErrNoKernel, name)
+		return 0, driver.KernelInfo{}, errs.Errorf("%w: %s", driver.ErrNoKernel, name)
 	}
 	return m.kernels[name], k.info, nil
 }
@@ -92,8 +94,7 @@ func (k *kernel) pipeline(group [3]int) (*pipeline, error) {
 	if p := k.last.Load(); p != nil && p.group == group {
 		return p, nil
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	defer slim.Hold(&k.mu)()
 	p := k.pipelines[group]
 	if p == nil {
 		p = &pipeline{group: group}
@@ -118,7 +119,7 @@ func (k *kernel) specialisation(group [3]int) (*vk.SpecializationInfo, error) {
 			side.Size = given[side.ID]
 		}
 		if (!side.Chosen || given[side.ID] != group[i]) && side.Size != group[i] {
-			return nil, fmt.Errorf("the shader's groups have %d items in dimension %d, not %d; give the size with InGroups", side.Size, i, group[i])
+			return nil, errs.Errorf("the shader's groups have %d items in dimension %d, not %d; give the size with InGroups", side.Size, i, group[i])
 		}
 	}
 	info := &vk.SpecializationInfo{DataSize: unsafe.Sizeof(*sizes), PData: unsafe.Pointer(sizes)}
@@ -132,7 +133,7 @@ func (m *module) stageFlags(group [3]int) (uint32, error) {
 	size, matrices := max(m.dev.info.SubGroupSize, 1), slices.Contains(m.capabilities, matrixCapability)
 	switch fits := group[0]%size == 0; {
 	case matrices && !fits:
-		return 0, fmt.Errorf("the shader has cooperative matrices, so its groups must be a multiple of %d items wide, and not %d", size, group[0])
+		return 0, errs.Errorf("the shader has cooperative matrices, so its groups must be a multiple of %d items wide, and not %d", size, group[0])
 	case matrices, fits && m.dev.features.sizes.ComputeFullSubgroups != 0 && slices.Contains(m.capabilities, subGroupCapability):
 		return vk.PipelineShaderStageCreateRequireFullSubgroupsBit, nil
 	}
@@ -165,7 +166,7 @@ func (k *kernel) build(p *pipeline) error {
 	info := vk.ComputePipelineCreateInfo{Stage: *stage.Typed(), Layout: k.layout}
 	if err := dl.Guarded(func() error { return d.vk.CreateComputePipelines(d.native, store, 1, info.Typed(), &p.native) }); err != nil {
 		if k.Private >= 32<<10 { // NVIDIA's driver gives no reason
-			err = fmt.Errorf("%w; its %d bytes of local variables may be too many", err, k.Private)
+			err = errs.Errorf("%w; its %d bytes of local variables may be too many", err, k.Private)
 		}
 		return k.module.rejection(err)
 	}

@@ -3,12 +3,12 @@ package vulkan
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/shader"
 )
 
@@ -18,7 +18,7 @@ func (d *device) launch(h driver.Stream, l *driver.Launch) error {
 		return native.Stale("stream or kernel")
 	}
 	if len(l.Args) != len(k.Params) {
-		return fmt.Errorf("the shader takes %d arguments, and was given %d", len(k.Params), len(l.Args))
+		return errs.Errorf("the shader takes %d arguments, and was given %d", len(k.Params), len(l.Args))
 	}
 	p, err := k.pipeline(l.Group)
 	if err != nil {
@@ -60,7 +60,7 @@ func (b *batch) pass(k *kernel, args []driver.Arg) error {
 			}
 		}
 		if err := b.passOne(k, p, &args[i], block); err != nil {
-			return fmt.Errorf("argument %d: %w", i+1, err)
+			return errs.Errorf("argument %d: %w", i+1, err)
 		}
 	}
 	if len(k.sets) > 0 {
@@ -77,7 +77,7 @@ func (b *batch) pass(k *kernel, args []driver.Arg) error {
 func (b *batch) passOne(k *kernel, p *shader.Param, arg *driver.Arg, block []byte) (err error) {
 	if p.Kind == shader.Value {
 		if arg.Kind != driver.ArgValue || len(arg.Value) != p.Size {
-			return fmt.Errorf("the shader takes a value of %d bytes", p.Size)
+			return errs.Errorf("the shader takes a value of %d bytes", p.Size)
 		}
 		copy(block[p.Offset:], arg.Value) // the padding of the last may not fit
 		return nil
@@ -106,13 +106,13 @@ func (b *batch) rangeOf(buf *buffer, v driver.View, least int) (info vk.Descript
 	var at place
 	switch align := limits.MinStorageBufferOffsetAlignment; {
 	case v.Size < least:
-		err = fmt.Errorf("the buffer has %d bytes, and the shader's block has %d", v.Size, least)
+		err = errs.Errorf("the buffer has %d bytes, and the shader's block has %d", v.Size, least)
 	case buf == nil: // no descriptor is empty, but one byte holds no element of most arrays
 		_, at, err = b.room(1)
 	case uint64(v.Offset)%align != 0:
-		err = fmt.Errorf("%w: the view starts at byte %d, and a storage buffer must be aligned to %d; a buffer reference need not", errors.ErrUnsupported, v.Offset, align)
+		err = errs.Errorf("%w: the view starts at byte %d, and a storage buffer must be aligned to %d; a buffer reference need not", errors.ErrUnsupported, v.Offset, align)
 	case v.Size > int(limits.MaxStorageBufferRange):
-		err = fmt.Errorf("%w: a storage buffer has at most %d bytes, and this has %d; a buffer reference has no limit", errors.ErrUnsupported, limits.MaxStorageBufferRange, v.Size)
+		err = errs.Errorf("%w: a storage buffer has at most %d bytes, and this has %d; a buffer reference has no limit", errors.ErrUnsupported, limits.MaxStorageBufferRange, v.Size)
 	default:
 		at = buf.at(v.Offset)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const librarySetting = "GANTRY_VULKAN_LIBRARY"
@@ -58,8 +60,8 @@ func lacking(missing []string) error {
 		"vkCreateInstance", "vkEnumerateInstanceVersion", "vkEnumerateInstanceExtensionProperties",
 		"vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR",
 	}
-	if i := slices.IndexFunc(missing, func(name string) bool { return !slices.Contains(optional, name) }); i >= 0 {
-		return fmt.Errorf("the instance has no function %s, so it is not one of Vulkan 1.2", missing[i])
+	if i := slices.IndexFunc(missing, func(name string) bool { return !slim.Contains(optional, name) }); i >= 0 {
+		return errs.Errorf("the instance has no function %s, so it is not one of Vulkan 1.2", missing[i])
 	}
 	return nil
 }

@@ -1,9 +1,7 @@
 package vulkan
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"unsafe"
 
@@ -11,15 +9,18 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
+	"github.com/gantry-go/gantry/internal/digest"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/shader"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 type module struct {
 	dev     *device
 	native  vk.ShaderModule
 	label   string
-	sum     [sha256.Size]byte
+	sum     digest.Sum
 	kernels map[string]driver.Kernel
 
 	capabilities []uint32
@@ -27,7 +28,7 @@ type module struct {
 
 // load checks the module against the device, because Vulkan's drivers do not.
 func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
-	m := &module{dev: d, label: img.String(), sum: sha256.Sum256(img.Data), kernels: map[string]driver.Kernel{}}
+	m := &module{dev: d, label: img.String(), sum: digest.Of(img.Data), kernels: map[string]driver.Kernel{}}
 	read, err := shader.Read(img.Data)
 	if err != nil {
 		return 0, nil, &driver.BuildError{Image: m.label, Err: err}
@@ -43,7 +44,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	}
 	var names []string
 	for _, entry := range read.Entries {
-		if slices.Contains(names, entry.Name) {
+		if slim.Contains(names, entry.Name) {
 			continue
 		}
 		k := &kernel{module: m, Entry: entry, info: described(img, entry.Name)}
@@ -75,7 +76,7 @@ func (d *device) admit(m *shader.Module) error {
 	allowed := d.capabilities()
 	for _, c := range m.Capabilities {
 		if !slices.Contains(allowed, c) {
-			return fmt.Errorf("%w: the module declares SPIR-V's capability %d, which the device lacks or Gantry does not turn on", errors.ErrUnsupported, c)
+			return errs.Errorf("%w: the module declares SPIR-V's capability %d, which the device lacks or Gantry does not turn on", errors.ErrUnsupported, c)
 		}
 	}
 	limits := &d.properties.Limits
@@ -112,7 +113,7 @@ func (d *device) admit(m *shader.Module) error {
 		}
 		for _, n := range needs {
 			if n.needs > n.most {
-				return fmt.Errorf("%w: %s has %d %s, over the device's limit of %d", errors.ErrUnsupported, e.Name, n.needs, n.what, n.most)
+				return errs.Errorf("%w: %s has %d %s, over the device's limit of %d", errors.ErrUnsupported, e.Name, n.needs, n.what, n.most)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package vulkan
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -11,6 +10,8 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // lending lets one thread at a time borrow a device's queues. Two that took
@@ -31,20 +32,18 @@ func (d *device) lend(h driver.Stream, f func() error) (err error) {
 	captures := s.graph != nil
 	s.mu.Unlock()
 	if captures {
-		return fmt.Errorf("%w: what is submitted to a Vulkan queue cannot be recorded", errors.ErrUnsupported)
+		return errs.Errorf("%w: what is submitted to a Vulkan queue cannot be recorded", errors.ErrUnsupported)
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	self, q := dl.Thread(), s.queue
 	if l := &d.lending; l.thread.Load() != self {
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		defer slim.Hold(&l.mu)()
 		l.thread.Store(self)
 		defer l.thread.Store(0)
 	}
 	lendTo := func(thread uintptr) uintptr {
-		q.mu.Lock()
-		defer q.mu.Unlock()
+		defer slim.Hold(&q.mu)()
 		return q.borrower.Swap(thread)
 	}
 	defer lendTo(lendTo(self))
@@ -80,7 +79,7 @@ func (d *device) nativeHandle(o driver.Object) (h uintptr, offset int, err error
 			return uintptr(b.block.native), b.offset, nil
 		}
 	default:
-		return 0, 0, fmt.Errorf("%w: a %T has no native handle", errors.ErrUnsupported, o)
+		return 0, 0, errs.Errorf("%w: a %T has no native handle", errors.ErrUnsupported, o)
 	}
 	return 0, 0, native.Stale("object")
 }

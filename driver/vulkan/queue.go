@@ -2,7 +2,6 @@ package vulkan
 
 import (
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/relay"
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/worklist"
 )
 
@@ -31,8 +31,7 @@ func (q *queue) isMine() bool {
 
 // submit does not take the run while another thread has the queue.
 func (q *queue) submit(d *device, l *line, r run) (taken bool, err error) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	defer slim.Hold(&q.mu)()
 	if q.borrower.Load() != 0 && !q.isMine() {
 		return false, nil
 	}
@@ -132,8 +131,7 @@ type feeder struct {
 
 func (d *device) feed(s *stream) {
 	f := &d.feeder
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	if f.streams = append(f.streams, s); !f.running {
 		f.running = true
 		f.jobs.Add(d.keepFeeding)
@@ -161,7 +159,7 @@ func (d *device) keepFeeding() {
 // serve advances each stream, and returns where those that lack room will have some.
 func (f *feeder) serve() (full []point) {
 	f.mu.Lock()
-	streams := slices.Clone(f.streams)
+	streams := slim.Clone(f.streams)
 	f.mu.Unlock()
 	for _, s := range streams {
 		s.mu.Lock()
@@ -171,7 +169,7 @@ func (f *feeder) serve() (full []point) {
 		case s.dev.failure() != nil || s.advance() != nil || !s.isBehind():
 			s.fed = false
 			f.mu.Lock()
-			f.streams = slices.DeleteFunc(f.streams, func(other *stream) bool { return other == s })
+			f.streams = slim.DeleteFunc(f.streams, func(other *stream) bool { return other == s })
 			f.mu.Unlock()
 		case !s.hasRoom():
 			full = append(full, point{s.line, s.flying[0].value})

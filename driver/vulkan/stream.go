@@ -12,6 +12,7 @@ import (
 	"github.com/gantry-go/gantry/driver/internal/relay"
 	"github.com/gantry-go/gantry/driver/internal/vk"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A submit costs as much as a dozen launches, so a stream gathers its commands.
@@ -70,8 +71,7 @@ func (d *device) streamOn(q *queue) (*stream, error) {
 		return nil, err
 	}
 	s := &stream{dev: d, queue: q, line: l, imported: q != nil}
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	if q == nil {
 		s.queue = slices.MinFunc(d.queues[:d.ownQueues], func(a, b *queue) int { return a.streams - b.streams })
 	}
@@ -107,8 +107,7 @@ func (s *stream) destroy() {
 	s.open, s.held, s.flying, s.graph = run{}, nil, nil, nil
 	s.mu.Unlock()
 
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	s.queue.streams--
 	d.lines = append(d.lines, s.line)
 }
@@ -128,8 +127,7 @@ func (d *device) whileIdle(h driver.Stream, f func()) bool {
 	if s == nil || s.imported || s.relay.Failure() != nil {
 		return false
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if s.graph != nil || s.open.batch != nil || s.queue.borrower.Load() != 0 {
 		return false
 	}
@@ -334,8 +332,7 @@ func (s *stream) Finish() error {
 			return failed
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	s.retire()
 	return cmp.Or(err, s.dev.failure())
 }

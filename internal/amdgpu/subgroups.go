@@ -2,8 +2,9 @@ package amdgpu
 
 import (
 	_ "embed"
-	"slices"
 	"strings"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 //go:embed subgroups.cl
@@ -16,5 +17,5 @@ func WithSubGroups(source []byte, options []string) ([]byte, []string) {
 		// It declares no sub-group function in the default version, 1.2.
 		options = append([]string{"-cl-std=CL2.0"}, options...)
 	}
-	return slices.Concat([]byte(subGroups), source), options
+	return slim.Concat([]byte(subGroups), source), options
 }

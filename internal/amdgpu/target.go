@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Triple precedes a target ID in code objects and in comgr's names.
@@ -86,5 +88,5 @@ func (t Target) RunsOn(device Target) bool {
 			return false
 		}
 	}
-	return t.Processor == device.Processor || slices.Contains(strings.Fields(families[t.Processor]), device.Processor)
+	return t.Processor == device.Processor || slim.Contains(strings.Fields(families[t.Processor]), device.Processor)
 }

@@ -4,13 +4,13 @@ package autotune
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/gantry-go/gantry/internal/cache"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Memory holds the winners of one runtime. Its zero value is ready for use.
@@ -72,10 +72,10 @@ func (r Race) run() (winner int, _ error) {
 	failures := make([]error, len(r.Ways))
 	for i, way := range r.Ways { // this loads their kernels too
 		if err := way(); err != nil {
-			failures[i] = fmt.Errorf("way %d: %w", i, err)
+			failures[i] = errs.Errorf("way %d: %w", i, err)
 		}
 		if err := r.Wait(); err != nil {
-			return 0, fmt.Errorf("way %d: %w", i, err)
+			return 0, errs.Errorf("way %d: %w", i, err)
 		}
 	}
 	winner, best := -1, time.Duration(math.MaxInt64)
@@ -86,7 +86,7 @@ func (r Race) run() (winner int, _ error) {
 			}
 			took, err := r.time(way)
 			if err != nil {
-				return 0, fmt.Errorf("way %d: %w", i, err)
+				return 0, errs.Errorf("way %d: %w", i, err)
 			}
 			if took < best {
 				winner, best = i, took
@@ -94,7 +94,7 @@ func (r Race) run() (winner int, _ error) {
 		}
 	}
 	if winner < 0 {
-		return 0, errors.Join(append([]error{errors.New("no way works")}, failures...)...)
+		return 0, errs.Join(append([]error{errors.New("no way works")}, failures...)...)
 	}
 	return winner, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/csource"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Build is one run of a vendor's compiler.
@@ -24,8 +25,8 @@ func (c *Cache) KeyOf(b Build) (key Key, ok bool) {
 		return Key{}, false
 	}
 	// A vendor reads some variables at its start, and others at each build.
-	variables := slices.Concat(c.variables, []string{""}, vendorVariables())
-	inputs := slices.Clone(b.Options)
+	variables := slim.Concat(c.variables, []string{""}, vendorVariables())
+	inputs := slim.Clone(b.Options)
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
 		// These make Intel's compiler obey variables of any name, or take code from files.
@@ -60,7 +61,7 @@ const vendorPrefixes = "POCL_ OCLGRIND_ CLVK_ CLSPV_ OPENCL_ CL_ CCC_ " + // and
 // those that only find vendors, devices and caches, and so change no code.
 func vendorVariables() []string {
 	prefixes := strings.Fields(vendorPrefixes)
-	return slices.Sorted(slices.Values(slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	return slices.Sorted(slices.Values(slim.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
 			strings.HasPrefix(name, "OCL_ICD_") || strings.HasSuffix(name, "_VISIBLE_DEVICES") || strings.HasSuffix(name, "_CACHE_DIR")

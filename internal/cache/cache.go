@@ -6,16 +6,17 @@ package cache
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sort"
 	"strings"
 	"time"
+
+	"github.com/gantry-go/gantry/internal/digest"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -40,17 +41,16 @@ type Cache struct {
 }
 
 // A Key names an entry.
-type Key [sha256.Size]byte
+type Key digest.Sum
 
 // NewKey makes a key from everything that the entry depends on. The boundaries
 // between the parts count.
 func NewKey(parts ...string) Key {
-	h := sha256.New()
+	var all []byte
 	for _, part := range parts {
-		h.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(part))))
-		h.Write([]byte(part))
+		all = append(binary.LittleEndian.AppendUint64(all, uint64(len(part))), part...)
 	}
-	return Key(h.Sum(nil))
+	return Key(digest.Of(all))
 }
 
 func (c *Cache) path(key Key) string {
@@ -59,10 +59,8 @@ func (c *Cache) path(key Key) string {
 
 // checksum covers the key too, so that a file under the wrong name is a miss.
 func checksum(key Key, data []byte) []byte {
-	h := sha256.New()
-	h.Write(key[:])
-	h.Write(data)
-	return h.Sum(nil)
+	sum := digest.Of(key[:], data)
+	return sum[:]
 }
 
 // Get returns what Put stored under key, if it is still there and intact.
@@ -76,10 +74,10 @@ func (c *Cache) Get(key Key) (data []byte, ok bool) {
 		return nil, false
 	}
 	file, err := os.ReadFile(path)
-	if err != nil || len(file) < sha256.Size {
+	if err != nil || len(file) < digest.Size {
 		return nil, false
 	}
-	sum, data := file[:sha256.Size], file[sha256.Size:]
+	sum, data := file[:digest.Size], file[digest.Size:]
 	if !bytes.Equal(sum, checksum(key, data)) {
 		return nil, false
 	}
@@ -93,11 +91,11 @@ func (c *Cache) Put(key Key, data []byte) error {
 	if c == nil {
 		return nil
 	}
-	if size := occupied(int64(sha256.Size + len(data))); size > c.limit {
-		return fmt.Errorf("cache: an entry of %d bytes is over the limit of %d; raise %s", size, c.limit, sizeSetting)
+	if size := occupied(int64(digest.Size + len(data))); size > c.limit {
+		return errs.Errorf("cache: an entry of %d bytes is over the limit of %d; raise %s", size, c.limit, sizeSetting)
 	}
 	if err := c.write(key, data); err != nil {
-		return fmt.Errorf("cache: %w", err)
+		return errs.Errorf("cache: %w", err)
 	}
 	c.trim(filepath.Base(c.path(key)))
 	return nil
@@ -113,7 +111,7 @@ func (c *Cache) write(key Key, data []byte) error {
 		return err
 	}
 	_, err = f.Write(append(checksum(key, data), data...))
-	if err = errors.Join(err, f.Close()); err == nil {
+	if err = errs.Join(err, f.Close()); err == nil {
 		err = os.Rename(f.Name(), c.path(key))
 	}
 	if err != nil {
@@ -127,12 +125,11 @@ func occupied(size int64) int64 { return max(1, (size+blockSize-1)/blockSize) * 
 // trim spares the named entry, and every file that the cache did not make.
 // Other processes may be trimming too, so a file that has gone is no error.
 func (c *Cache) trim(spare string) {
-	files, _ := os.ReadDir(c.dir)
+	names, _ := slim.Names(c.dir)
 	var entries []os.FileInfo
 	var total int64
-	for _, file := range files {
-		info, err := file.Info()
-		switch name := file.Name(); {
+	for _, name := range names {
+		switch info, err := os.Lstat(filepath.Join(c.dir, name)); {
 		case err != nil || !info.Mode().IsRegular():
 		case strings.HasSuffix(name, tempSuffix) && time.Since(info.ModTime()) > abandonedAfter:
 			os.Remove(filepath.Join(c.dir, name))

@@ -2,12 +2,12 @@ package cache
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/bytesize"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -30,13 +30,13 @@ func Open(lookup func(name string) (string, bool)) (*Cache, error) {
 	}
 	// Code is never loaded from wherever the program happens to be run.
 	if !filepath.IsAbs(dir) {
-		return nil, fmt.Errorf("%s=%s: want an absolute path, or off", dirSetting, dir)
+		return nil, errs.Errorf("%s=%s: want an absolute path, or off", dirSetting, dir)
 	}
 	limit := int64(defaultLimit)
 	if text := get(sizeSetting); text != "" {
 		var ok bool
 		if limit, ok = bytesize.Parse(text); !ok {
-			return nil, fmt.Errorf("%s=%s: want a size such as 500M or 2G", sizeSetting, text)
+			return nil, errs.Errorf("%s=%s: want a size such as 500M or 2G", sizeSetting, text)
 		}
 	}
 	if limit == 0 {

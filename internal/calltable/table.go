@@ -5,10 +5,11 @@ package calltable
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
-	"slices"
 	"strings"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Inherit returns next with the exported fields that over sets replaced.
@@ -17,17 +18,23 @@ func Inherit[T any](over, next *T) *T {
 		return next
 	}
 	merged := *next
-	dst := reflect.ValueOf(&merged).Elem()
+	overwrite(&merged, over)
+	return &merged
+}
+
+func overwrite(table, over any) {
+	dst := reflect.ValueOf(table).Elem()
 	for field, value := range reflect.ValueOf(over).Elem().Fields() {
 		if field.IsExported() && !value.IsZero() {
 			dst.FieldByIndex(field.Index).Set(value)
 		}
 	}
-	return &merged
 }
 
 // FillUnsupported replaces each nil call that is not tagged optional with one that fails.
-func FillUnsupported[T any](t *T) {
+func FillUnsupported[T any](t *T) { fillUnsupported(t) }
+
+func fillUnsupported(t any) {
 	for field, call := range reflect.ValueOf(t).Elem().Fields() {
 		if call.Kind() != reflect.Func || !call.IsNil() || Has(field.Tag, "optional") {
 			continue
@@ -37,7 +44,7 @@ func FillUnsupported[T any](t *T) {
 			for out := range field.Type.Outs() {
 				results = append(results, reflect.Zero(out))
 			}
-			results[len(results)-1] = reflect.ValueOf(fmt.Errorf("the driver has no %s: %w", field.Name, errors.ErrUnsupported))
+			results[len(results)-1] = reflect.ValueOf(errs.Errorf("the driver has no %s: %w", field.Name, errors.ErrUnsupported))
 			return results
 		}))
 	}
@@ -45,5 +52,5 @@ func FillUnsupported[T any](t *T) {
 
 // Has reports whether a call's tag, such as `call:"optional,polls"`, has a word.
 func Has(tag reflect.StructTag, word string) bool {
-	return slices.Contains(strings.Split(tag.Get("call"), ","), word)
+	return slim.Contains(strings.Split(tag.Get("call"), ","), word)
 }

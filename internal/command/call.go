@@ -2,10 +2,10 @@ package command
 
 import (
 	"context"
-	"slices"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/lifetime"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -117,5 +117,5 @@ func (c *Call) Join(parts []Call) {
 // held lists the call's objects, but for its stream.
 func (c *Call) held() []*lifetime.Object {
 	q := c.queue
-	return slices.DeleteFunc(q.Holdings.Objects(&c.claim), func(o *lifetime.Object) bool { return o == &q.Object })
+	return slim.DeleteFunc(q.Holdings.Objects(&c.claim), func(o *lifetime.Object) bool { return o == &q.Object })
 }

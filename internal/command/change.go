@@ -2,12 +2,12 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 )
 
@@ -92,7 +92,7 @@ type Argument struct {
 	Memory *Memory
 }
 
-var errLent = fmt.Errorf("changing a graph that holds a Lend is %w", errors.ErrUnsupported)
+var errLent = errs.Errorf("changing a graph that holds a Lend is %w", errors.ErrUnsupported)
 
 // SetArg changes one argument of one of the graph's launches.
 func (g *Graph) SetArg(launch, arg int, to Argument) error {
@@ -110,7 +110,7 @@ func (g *Graph) SetArg(launch, arg int, to Argument) error {
 		}
 	}
 	if launch < 0 || launch >= len(ch.launches) {
-		return fmt.Errorf("there is no launch %d: the graph has %d, counted from 0", launch, len(ch.launches))
+		return errs.Errorf("there is no launch %d: the graph has %d, counted from 0", launch, len(ch.launches))
 	}
 	at := operand{ch.launches[launch], arg}
 	if err := g.commands[at.command].Origin.Takes(arg, to.Type); err != nil {

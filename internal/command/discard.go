@@ -3,18 +3,19 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // ErrDiscarded tells those who waited for work that it was dropped.
 var ErrDiscarded = errors.New("the work was discarded")
 
-var errAfterDiscarded = fmt.Errorf("the stream ran after an event before which %w", ErrDiscarded)
+var errAfterDiscarded = errs.Errorf("the stream ran after an event before which %w", ErrDiscarded)
 
 // losses are what the waits of a stream, or of a job, must know of dropped work.
 type losses struct {
@@ -46,8 +47,7 @@ func (l *losses) await(e *Event) {
 	if e.marked == nil || e.isSound() {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer slim.Hold(&l.mu)()
 	if len(l.awaited) >= l.sweepAt {
 		l.sweep()
 	}
@@ -62,7 +62,7 @@ func (l *losses) sweep() {
 	if i := slices.IndexFunc(l.awaited, (*Event).Dropped); i >= 0 {
 		l.awaited = []*Event{l.awaited[i]}
 	}
-	l.awaited = slices.DeleteFunc(l.awaited, (*Event).isSound)
+	l.awaited = slim.DeleteFunc(l.awaited, (*Event).isSound)
 	l.sweepAt = 2 * len(l.awaited)
 }
 
@@ -71,9 +71,8 @@ func (l *losses) takeAwaited(forget bool) (dropped bool) {
 	if !l.awaits.Load() {
 		return false
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.awaited = slices.DeleteFunc(l.awaited, func(e *Event) bool {
+	defer slim.Hold(&l.mu)()
+	l.awaited = slim.DeleteFunc(l.awaited, func(e *Event) bool {
 		lost := e.Dropped()
 		dropped = dropped || lost
 		return forget || lost || e.isSound()
@@ -89,8 +88,7 @@ type marks struct {
 }
 
 func (m *marks) add(e *Event, j *Job) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer slim.Hold(&m.mu)()
 	if m.events == nil {
 		m.events = map[*Event]*Job{}
 	}
@@ -98,8 +96,7 @@ func (m *marks) add(e *Event, j *Job) {
 }
 
 func (m *marks) remove(e *Event) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer slim.Hold(&m.mu)()
 	delete(m.events, e)
 }
 

@@ -2,14 +2,15 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -36,7 +37,7 @@ type recording struct {
 }
 
 // ErrNotRecordable refuses what a graph cannot hold.
-var ErrNotRecordable = fmt.Errorf("not allowed inside Record: %w", errors.ErrUnsupported)
+var ErrNotRecordable = errs.Errorf("not allowed inside Record: %w", errors.ErrUnsupported)
 
 // Record returns the graph of what f queues on q, which is new, or nil if f gives
 // up. No call on q may outlast f. q has a native stream if the driver can capture.
@@ -64,7 +65,7 @@ func (q *Queue) Records() bool { return q.recording != nil }
 // CanLend returns an error if q cannot take a Lend.
 func (q *Queue) CanLend() error {
 	if q.Records() && !q.captures() {
-		return fmt.Errorf("on this driver it is %w", ErrNotRecordable)
+		return errs.Errorf("on this driver it is %w", ErrNotRecordable)
 	}
 	return nil
 }
@@ -75,7 +76,7 @@ func (q *Queue) captures() bool { return q.line.Stream() != 0 }
 func (q *Queue) finish() (*Graph, error) {
 	g := q.recording.graph
 	g.Init(q.Context(), q.Owner(), nil, g)
-	g.HasMemory, g.unready = true, slices.Collect(maps.Keys(q.recording.unready))
+	g.HasMemory, g.unready = true, slim.Collect(maps.Keys(q.recording.unready))
 	if own := q.recording.scratch; own.end() {
 		g.scratch = joinScratch(g.scratch, own)
 	}
@@ -126,7 +127,7 @@ func (r *recording) add(c *Call, cmd *Command) error {
 		commands = frozen(cmd.Steps)
 	case Replay:
 		if cmd.Graph.lent {
-			return fmt.Errorf("a graph that holds a Lend is %w", ErrNotRecordable)
+			return errs.Errorf("a graph that holds a Lend is %w", ErrNotRecordable)
 		}
 		// What that graph keeps may now outlive its own handle too.
 		commands, uses = cmd.Graph.commands, slices.AppendSeq(uses, maps.Keys(cmd.Graph.kept))
@@ -157,8 +158,7 @@ func (r *recording) add(c *Call, cmd *Command) error {
 }
 
 func (r *recording) append(commands []Command) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer slim.Hold(&r.mu)()
 	r.graph.commands = append(r.graph.commands, commands...)
 	for i := range commands {
 		if c := commands[i].Check; c != nil && !slices.Contains(r.graph.checks, c) {
@@ -170,11 +170,10 @@ func (r *recording) append(commands []Command) {
 // keep has the graph hold the objects, and each replay wait for the first
 // contents of the call's buffers.
 func (r *recording) keep(c *Call, uses []*lifetime.Object, lent bool) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer slim.Hold(&r.mu)()
 	for _, o := range uses {
 		if o.Context() != c.queue.Context() {
-			return fmt.Errorf("work across devices is %w", ErrNotRecordable)
+			return errs.Errorf("work across devices is %w", ErrNotRecordable)
 		}
 		if _, kept := r.graph.kept[o]; kept {
 			continue

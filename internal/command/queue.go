@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/reentry"
 	"github.com/gantry-go/gantry/internal/timeline"
@@ -121,7 +122,7 @@ func (c *Call) Outcome(err error) error {
 	}
 	switch {
 	case q.lossesOf(c.job).takeAwaited(false):
-		return errors.Join(errAfterDiscarded, err)
+		return errs.Join(errAfterDiscarded, err)
 	case err == nil && c.lost(): // the fault may just have been forgotten
 		return ErrDiscarded
 	}

@@ -2,9 +2,11 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // captureAfter is how many replays of a changed graph save what a capture costs.
@@ -21,8 +23,7 @@ func (c *Call) Replay(g *Graph) error {
 		return err
 	}
 	defer func() {
-		ch.mu.Lock()
-		defer ch.mu.Unlock()
+		defer slim.Hold(&ch.mu)()
 		v.readers--
 	}()
 	if replays == captureAfter && g.native != 0 {
@@ -36,8 +37,7 @@ func (c *Call) Replay(g *Graph) error {
 
 // read makes the call a reader of the present version, and has it hold what that uses.
 func (c *Call) read(ch *changes) (v *version, captured *Graph, replays int, err error) {
-	ch.mu.Lock()
-	defer ch.mu.Unlock()
+	defer slim.Hold(&ch.mu)()
 	if v = ch.now; v.replays == 0 {
 		if err := check(v.commands); err != nil {
 			return nil, nil, 0, err
@@ -70,7 +70,7 @@ func check(commands []Command) error {
 		case cmd.Kind == Copy && overlap(cmd.Dst, cmd.Src):
 			return errors.New("with the graph's new buffers, the two sides of a copy overlap")
 		case cmd.Kind == Fill && cmd.Dst.Offset%len(cmd.Bytes) != 0:
-			return fmt.Errorf("one of the graph's fills needs a buffer that begins at a multiple of %d bytes", len(cmd.Bytes))
+			return errs.Errorf("one of the graph's fills needs a buffer that begins at a multiple of %d bytes", len(cmd.Bytes))
 		}
 	}
 	return nil

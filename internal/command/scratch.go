@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/internal/lifetime"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -48,8 +49,7 @@ func (q *Queue) LeaseScratch(m *Memory, size int, pinned bool, alloc func() (*li
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	s.blocks = append(s.blocks, block{Object: made, pinned: pinned})
 	s.blocks[len(s.blocks)-1].let(q, m)
 	m.Bytes = made.Bytes // counted once, however many tenants follow
@@ -58,8 +58,7 @@ func (q *Queue) LeaseScratch(m *Memory, size int, pinned bool, alloc func() (*li
 
 // lease gives m the smallest free block that is large enough, if there is one.
 func (s *scratch) lease(q *Queue, m *Memory, size int, pinned bool) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	var best *block
 	for i := range s.blocks {
 		if b := &s.blocks[i]; b.Bytes >= size && b.pinned == pinned && b.tenant.Closed() && (best == nil || b.Bytes < best.Bytes) {
@@ -105,8 +104,7 @@ func (c *Call) alone(all []*scratch, cmd *Command) error {
 		return c.run(cmd)
 	}
 	s := all[0]
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if s.last.Line != &c.queue.line {
 		e, err := eventAfter(s.last, c.queue.Context(), c.queue.Owner())
 		if e != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/opt"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A kernel keeps functions out of line only if it is large. Its code is then quicker
@@ -182,7 +183,7 @@ func (u *unit) routine(call *ir.Instr) *routine {
 	var checks []*ir.Instr
 	for _, p := range guarding() {
 		if p.name == checked {
-			checks = slices.DeleteFunc(slices.Collect(ir.Walk(inner.k.Body)), func(in *ir.Instr) bool { return in.Op != ir.OpCheck })
+			checks = slim.DeleteFunc(slim.Collect(ir.Walk(inner.k.Body)), func(in *ir.Instr) bool { return in.Op != ir.OpCheck })
 		}
 		p.run(inner)
 	}

@@ -5,7 +5,6 @@ package compiler
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/amdgpu"
@@ -17,6 +16,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/target/cfamily"
 	"github.com/gantry-go/gantry/internal/compiler/target/ptx"
 	"github.com/gantry-go/gantry/internal/compiler/target/spirv"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -122,7 +122,7 @@ func (u *unit) run(passes []pass, watch Watcher) (*ir.Kernel, error) {
 			err = cmp.Or(err, ir.Verify(r, ir.Concrete))
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the compiler's pass %q has left wrong code; run go generate, and report this if it stays: %w", p.name, err)
+			return nil, errs.Errorf("the compiler's pass %q has left wrong code; run go generate, and report this if it stays: %w", p.name, err)
 		}
 		if watch != nil {
 			if err := watch(p.name, p.form, k); err != nil {
@@ -150,4 +150,4 @@ func (u *unit) link() (err error) {
 }
 
 // ErrTooLarge says that a kernel is over MaxSize.
-var ErrTooLarge = fmt.Errorf("the kernel has over %d instructions, with each call counted as the code that it runs; call from a loop", MaxSize)
+var ErrTooLarge = errs.Errorf("the kernel has over %d instructions, with each call counted as the code that it runs; call from a loop", MaxSize)

@@ -8,6 +8,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/opt"
 	"github.com/gantry-go/gantry/internal/compiler/target"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Remark says what has become of a line of a kernel, in an ordinary launch.
@@ -65,9 +66,9 @@ func (e *explainer) checks() {
 	for in := range ir.Walk(k.Body) {
 		switch {
 		case in.Op != ir.OpCheck:
-		case bundled && !slices.Contains(e.eachItem, in.Pos):
+		case bundled && !slim.Contains(e.eachItem, in.Pos):
 			e.add(in.Pos, "check is made once for the thread's items: %s", in.Reason)
-		case slices.ContainsFunc(e.strided, func(s opt.Stride) bool { return slices.Contains(s.Checks, in.Pos) }):
+		case slices.ContainsFunc(e.strided, func(s opt.Stride) bool { return slim.Contains(s.Checks, in.Pos) }):
 			e.add(in.Pos, "check is made once for several trips: %s", in.Reason)
 		default:
 			e.add(in.Pos, "check remains: %s", in.Reason)

@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
@@ -10,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/opt"
 	"github.com/gantry-go/gantry/internal/compiler/target"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // ForHost compiles a Stored kernel, which it leaves as it is, to the host's machine
@@ -22,7 +22,7 @@ func ForHost(stored *ir.Kernel, o cpu.Options) (*cpu.Code, error) {
 	if err := u.link(); err != nil {
 		return nil, err
 	}
-	tooLarge := fmt.Errorf("%w: it has over %d instructions", errors.ErrUnsupported, cpu.MaxSize)
+	tooLarge := errs.Errorf("%w: it has over %d instructions", errors.ErrUnsupported, cpu.MaxSize)
 	if ir.InlinedSize(stored.Body, u.named) > 4*cpu.MaxSize {
 		return nil, tooLarge
 	}

@@ -3,10 +3,11 @@ package csource
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"unicode"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // An Option is one option of a compiler that takes them all as one line.
@@ -56,7 +57,7 @@ func Split(list []string) (options []Option, err error) {
 		return nil, errors.New("the option " + waiting + " has no value")
 	}
 	if line := Join(options); strings.Count(line, `"`)%2 != 0 {
-		return nil, fmt.Errorf("a quote is not closed in the options %s", line)
+		return nil, errs.Errorf("a quote is not closed in the options %s", line)
 	}
 	return options, nil
 }
@@ -122,7 +123,7 @@ func Regular(options []Option) (regular []Option, err error) {
 			regular, word = regular[:len(regular)-1], previous+cmp.Or(word, ".")
 		}
 		if len(word) < 2 || word[0] != '-' && whole(previous) {
-			return nil, fmt.Errorf("%q is neither an option nor the value of one", word)
+			return nil, errs.Errorf("%q is neither an option nor the value of one", word)
 		}
 		option := Option{Flag: word}
 		if flag := valueFlag(word); strings.ContainsFunc(word, unicode.IsSpace) {

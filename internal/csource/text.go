@@ -5,7 +5,8 @@ package csource
 import (
 	"bytes"
 	"errors"
-	"fmt"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // Trim drops a byte-order mark, and the NULs that end a C string.
@@ -22,7 +23,7 @@ func CheckBytes(text []byte) error {
 	if !found {
 		return nil
 	}
-	return fmt.Errorf("line %d: a NUL byte, where the compiler would stop reading; remove it, or save the source as UTF-8 if it is UTF-16",
+	return errs.Errorf("line %d: a NUL byte, where the compiler would stop reading; remove it, or save the source as UTF-8 if it is UTF-16",
 		1+bytes.Count(before, []byte("\n")))
 }
 
@@ -38,7 +39,7 @@ func Check(text []byte) error {
 		whole = bytes.TrimSpace(whole)
 		if last := bytes.LastIndexByte(whole, '\r'); last >= 0 &&
 			(bytes.Contains(whole[:last], []byte("//")) || bytes.ContainsAny(whole, "#\\")) {
-			return fmt.Errorf("line %d: lines end in CR (carriage return) alone, which the compiler does not take for a line end; save the source with LF or CRLF", n)
+			return errs.Errorf("line %d: lines end in CR (carriage return) alone, which the compiler does not take for a line end; save the source with LF or CRLF", n)
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ type input struct {
 	short bool
 }
 
+//go:noinline
 func (in *input) take(n int) []byte {
 	if n < 0 || n > len(in.data) {
 		in.data, in.short = nil, true

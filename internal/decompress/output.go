@@ -20,6 +20,8 @@ type output struct {
 
 // grow makes room for n more bytes. Doubling, where append adds a quarter, keeps
 // all that is allocated within three times the result.
+//
+//go:noinline
 func (o *output) grow(n int) error {
 	if n > o.size-len(o.data) {
 		return errLength
@@ -30,6 +32,7 @@ func (o *output) grow(n int) error {
 	return nil
 }
 
+//go:noinline
 func (o *output) write(literal []byte) error {
 	if err := o.grow(len(literal)); err != nil {
 		return err

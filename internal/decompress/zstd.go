@@ -3,7 +3,8 @@ package decompress
 import (
 	"bytes"
 	"errors"
-	"slices"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const maxBlock = 128 << 10
@@ -217,12 +218,12 @@ func (f *frame) readTables(in *input) bool {
 }
 
 func predefined(field int) fseTable {
-	run := func(count, times int) []int { return slices.Repeat([]int{count}, times) }
+	run := func(count, times int) []int { return slim.Repeat([]int{count}, times) }
 	switch field {
 	case fieldLiterals:
-		return newFSE(6, slices.Concat([]int{4, 3}, run(2, 11), run(1, 3), run(2, 9), []int{3, 2}, run(1, 5), run(-1, 4)))
+		return newFSE(6, slim.Concat([]int{4, 3}, run(2, 11), run(1, 3), run(2, 9), []int{3, 2}, run(1, 5), run(-1, 4)))
 	case fieldDistance:
-		return newFSE(5, slices.Concat(run(1, 6), run(2, 3), run(1, 15), run(-1, 5)))
+		return newFSE(5, slim.Concat(run(1, 6), run(2, 3), run(1, 15), run(-1, 5)))
 	}
-	return newFSE(6, slices.Concat([]int{1, 4, 3}, run(2, 6), run(1, 37), run(-1, 7)))
+	return newFSE(6, slim.Concat([]int{1, 4, 3}, run(2, 6), run(1, 37), run(-1, 7)))
 }

@@ -6,7 +6,8 @@ package discovery
 import (
 	"log/slog"
 	"path/filepath"
-	"slices"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // SkipSetting lists the libraries that no driver loads, by the names that it would use.
@@ -39,7 +40,7 @@ func (e *SkippedError) Error() string { return SkipSetting + " names " + e.Libra
 
 // Check returns a *SkippedError if list, the value of SkipSetting, has the library.
 func Check(list, library string) error {
-	if slices.Contains(filepath.SplitList(list), library) {
+	if slim.Contains(filepath.SplitList(list), library) {
 		return &SkippedError{library}
 	}
 	return nil

@@ -15,7 +15,7 @@ type Callback uint64
 // A process has 2,000 callback slots, which are never freed. All callbacks share
 // one, and the data word tells them apart.
 var (
-	callbacks  handle.Table[Callback, func()]
+	callbacks  handle.Table[Callback, *func()]
 	trampoline = sync.OnceValue(func() Func {
 		return Func(purego.NewCallback(func(data uintptr) uintptr {
 			if f := callbacks.Get(Callback(data)); f != nil {

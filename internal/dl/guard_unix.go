@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -51,8 +53,7 @@ func Guard(f func()) {
 }
 
 func enterGuard() {
-	handlers.mu.Lock()
-	defer handlers.mu.Unlock()
+	defer slim.Hold(&handlers.mu)()
 	// A later guard must not save what an earlier one's library has installed.
 	if handlers.guards++; handlers.guards > 1 {
 		return
@@ -64,8 +65,7 @@ func enterGuard() {
 
 func leaveGuard() {
 	pager := newPager()
-	handlers.mu.Lock()
-	defer handlers.mu.Unlock()
+	defer slim.Hold(&handlers.mu)()
 	handlers.guards--
 	if bus := int(syscall.SIGBUS); pager != 0 && sigaction(bus, nil) != handlers.saved[bus].action {
 		pager = 0 // LLVM has been here too, so the pager may pass faults on to that

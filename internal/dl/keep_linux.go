@@ -2,8 +2,9 @@ package dl
 
 import (
 	"os"
-	"slices"
 	"strings"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Keeping is [Guarded] for a call that loads libraries which its library would unload later. They stay
@@ -13,7 +14,7 @@ func Keeping(f func() error) error {
 	before := mappedCode()
 	err := Guarded(f)
 	for _, path := range mappedCode() {
-		if slices.Contains(before, path) {
+		if slim.Contains(before, path) {
 			continue
 		}
 		h := resident(path)

@@ -7,12 +7,14 @@ package dl
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Library is one user's reference to a shared library.
@@ -75,11 +77,11 @@ func checkName(name string) error {
 	case name == "":
 		return errors.New("the library's name is empty")
 	case strings.ContainsRune(name, 0):
-		return fmt.Errorf("%q is no library name: it holds a NUL byte", name)
+		return errs.Errorf("%q is no library name: it holds a NUL byte", name)
 	case filepath.IsAbs(name):
 		return nil
 	case filepath.Base(name) != name:
-		return fmt.Errorf("%s is a relative path, and nothing is loaded from the working directory; give an absolute path", name)
+		return errs.Errorf("%s is a relative path, and nothing is loaded from the working directory; give an absolute path", name)
 	}
 	return checkSearch(name)
 }
@@ -111,8 +113,7 @@ func (l *Library) Exclusive(f func()) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if self := thread(); l.holder.Load() != self {
-		l.turn.Lock()
-		defer l.turn.Unlock()
+		defer slim.Hold(&l.turn)()
 		l.holder.Store(self)
 		defer l.holder.Store(0)
 	}
@@ -148,7 +149,7 @@ func (l *Library) Close(unload bool) error {
 	Guard(func() { err = release(l.handle) })
 	dropUnmappedHandlers()
 	if err != nil {
-		return fmt.Errorf("unload %s: %w", l.name, err)
+		return errs.Errorf("unload %s: %w", l.name, err)
 	}
 	return nil
 }

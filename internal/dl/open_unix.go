@@ -3,13 +3,14 @@
 package dl
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // dlerror's text belongs to a thread, and purego fetches it with a second call,
@@ -69,7 +70,7 @@ func checkSearch(name string) error {
 		if filepath.IsAbs(path) {
 			break
 		}
-		return fmt.Errorf("%s would be loaded from the working directory (as %s); %s", name, path, searchRemedy)
+		return errs.Errorf("%s would be loaded from the working directory (as %s); %s", name, path, searchRemedy)
 	}
 	return nil
 }

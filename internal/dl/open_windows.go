@@ -1,10 +1,11 @@
 package dl
 
 import (
-	"fmt"
 	"path/filepath"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func open(name string) (uintptr, error) {
@@ -14,7 +15,7 @@ func open(name string) (uintptr, error) {
 	}
 	h, err := windows.LoadLibraryEx(name, 0, flags)
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", name, err)
+		return 0, errs.Errorf("%s: %w", name, err)
 	}
 	return uintptr(h), nil
 }

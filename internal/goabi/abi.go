@@ -24,13 +24,13 @@
 package goabi
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/digest"
 )
 
 // Version is the devimage.Image.ABI of code that follows this convention.
@@ -153,12 +153,12 @@ func Symbol(name string) string {
 	if len(s) <= maxSymbol {
 		return s
 	}
-	return fmt.Sprintf("go__%x_%s", sha256.Sum256([]byte(name)), s[len("go_"):maxSymbol/3])
+	return fmt.Sprintf("go__%x_%s", digest.Of([]byte(name)), s[len("go_"):maxSymbol/3])
 }
 
 // FullSymbol is Symbol with no limit to its length, as generated formats 1 and 2 have it.
 func FullSymbol(name string) string {
-	var b strings.Builder
+	var b bytes.Buffer
 	for _, r := range name {
 		switch {
 		case r == '_':

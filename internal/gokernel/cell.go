@@ -1,13 +1,13 @@
 package gokernel
 
 import (
-	"fmt"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A cell is the pinned memory where kernels leave their faults. It serves one
@@ -75,10 +75,9 @@ func (l *layer) takeCell() (*cell, error) {
 
 	c, err := l.newCell()
 	if err != nil {
-		return nil, fmt.Errorf("allocate memory for the faults of Go kernels: %w", err)
+		return nil, errs.Errorf("allocate memory for the faults of Go kernels: %w", err)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer slim.Hold(&l.mu)()
 	if l.cells = append(l.cells, c); 8*len(l.cells) < gateBytes {
 		c.gate = 8 * len(l.cells)
 	}
@@ -106,8 +105,7 @@ func (l *layer) newCell() (*cell, error) {
 // recycle takes back a cell that no work uses, and drops its unreported fault.
 func (l *layer) recycle(c *cell) {
 	c.takeFault()
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer slim.Hold(&l.mu)()
 	l.spare = append(l.spare, c)
 }
 

@@ -1,13 +1,13 @@
 package gokernel
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // The gates are the words that goabi.Gate describes, one for each cell. Every item
@@ -27,14 +27,13 @@ const gateBytes = 128 << 10
 // makeGates comes before the first kernel that has a gate can be launched.
 func (l *layer) makeGates() (err error) {
 	g := &l.gates
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	if g.buffer != 0 {
 		return nil
 	}
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("allocate memory for discarding Go kernels: %w", errs.Join(err, l.freeGates()))
+			err = errs.Errorf("allocate memory for discarding Go kernels: %w", errs.Join(err, l.freeGates()))
 		}
 	}()
 	mem, err := l.next.Alloc(gateBytes, false)
@@ -77,8 +76,7 @@ func (g *gates) of(c *cell) driver.View {
 // shut stops the kernels that have been launched with c so far.
 func (l *layer) shut(c *cell) error {
 	g := &l.gates
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	if g.buffer == 0 || c.gate == 0 {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A graph's arguments are frozen, so its kernels get a cell of its own, which
@@ -76,8 +77,7 @@ func (l *layer) launchGraph(h driver.Stream, handle driver.Graph) error {
 	if err != nil {
 		return err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	if g.last.Load() != c && len(g.ends) > 0 {
 		if err := l.next.After(h, g.ends[len(g.ends)-1].event); err != nil {
 			return err
@@ -109,8 +109,7 @@ func (l *layer) discardReplays(g *graph, cells []*cell) error {
 	if !slices.Contains(cells, g.last.Load()) {
 		return nil
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	for _, e := range slices.Backward(g.ends) {
 		if slices.Contains(cells, e.cell) {
 			continue

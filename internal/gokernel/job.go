@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // An account is where kernels report: those of one job, or the rest of a stream's.
@@ -26,8 +27,7 @@ func (s *stream) accountOf(j driver.Job) *account {
 }
 
 func (s *stream) openAccount(j driver.Job) *account {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if s.jobs == nil {
 		s.jobs = map[driver.Job]*account{}
 	}
@@ -41,8 +41,7 @@ func (s *stream) openAccount(j driver.Job) *account {
 
 // accounts returns the account of a job if it has one, and for 0 all the stream's.
 func (s *stream) accounts(j driver.Job) []*account {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if j == 0 {
 		return slices.AppendSeq([]*account{&s.own}, maps.Values(s.jobs))
 	}

@@ -1,9 +1,8 @@
 package gokernel
 
 import (
-	"fmt"
-
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // launch serves callers that have no Packed of their own: layers, and replays.
@@ -37,12 +36,12 @@ func (l *layer) launch(h driver.Stream, in *driver.Launch) error {
 
 func (k *Kernel) check(args []driver.Arg) error {
 	if len(args) != len(k.slots) {
-		return fmt.Errorf("%s takes %d arguments, not %d", k.name, len(k.slots), len(args))
+		return errs.Errorf("%s takes %d arguments, not %d", k.name, len(k.slots), len(args))
 	}
 	for i, p := range k.slots {
 		arg := &args[i]
 		if p.buffer && arg.Kind != driver.ArgBuffer || !p.buffer && (arg.Kind != driver.ArgValue || len(arg.Value) != p.size) {
-			return fmt.Errorf("argument %d of %s does not fit parameter %s", i+1, k.name, k.params[i].Name)
+			return errs.Errorf("argument %d of %s does not fit parameter %s", i+1, k.name, k.params[i].Name)
 		}
 	}
 	return nil

@@ -16,10 +16,10 @@ import (
 type layer struct {
 	next *driver.Device
 
-	modules index[driver.Module, module]
-	kernels index[driver.Kernel, Kernel]
-	streams index[driver.Stream, stream] // those that have run Go or are capturing
-	graphs  index[driver.Graph, graph]   // those that hold Go kernels
+	modules index[driver.Module, *module]
+	kernels index[driver.Kernel, *Kernel]
+	streams index[driver.Stream, *stream] // those that have run Go or are capturing
+	graphs  index[driver.Graph, *graph]   // those that hold Go kernels
 	sites   siteTable
 	printer printer
 	gates   gates

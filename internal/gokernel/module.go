@@ -3,12 +3,12 @@ package gokernel
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -46,7 +46,7 @@ func (l *layer) load(img *devimage.Image) (driver.Module, []string, error) {
 	}
 	bundle := max(0, img.ABI-goabi.Bundled)
 	if img.ABI != goabi.Version && img.ABI != goabi.Folded && (bundle == 0 || bundle > goabi.MaxBundle) {
-		return 0, nil, fmt.Errorf("the kernels were generated for calling convention %d, and this Gantry has %d: run gantry gen again", img.ABI, goabi.Version)
+		return 0, nil, errs.Errorf("the kernels were generated for calling convention %d, and this Gantry has %d: run gantry gen again", img.ABI, goabi.Version)
 	}
 	foreign := *img
 	foreign.ABI = 0
@@ -123,7 +123,7 @@ func (l *layer) kernel(h driver.Module, name string) (driver.Kernel, driver.Kern
 		return l.next.Kernel(h, name)
 	}
 	if m.kernels[name] == nil {
-		return 0, driver.KernelInfo{}, fmt.Errorf("%w: %s", driver.ErrNoKernel, name)
+		return 0, driver.KernelInfo{}, errs.Errorf("%w: %s", driver.ErrNoKernel, name)
 	}
 	handle, below, err := l.next.Kernel(h, m.symbols[name])
 	if err != nil {

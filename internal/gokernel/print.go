@@ -1,7 +1,6 @@
 package gokernel
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -9,6 +8,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/printing"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A log is where one launch prints, and where the host reads that.
@@ -37,8 +37,7 @@ type printer struct {
 const maxPending = 32
 
 func (p *printer) recycle(logs ...*log) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	p.spare = append(p.spare, logs...)
 }
 
@@ -61,10 +60,9 @@ func (l *layer) takeLog(k *Kernel) (*log, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("allocate memory for what %s prints: %w", k.name, err)
+		return nil, errs.Errorf("allocate memory for what %s prints: %w", k.name, err)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	p.all = append(p.all, g)
 	return g, nil
 }
@@ -88,8 +86,7 @@ func (l *layer) launchPrinting(h driver.Stream, s *stream, p *Packed) error {
 	case err != nil:
 		return err
 	case s.capturing.Load():
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		defer slim.Hold(&s.mu)()
 		s.logs = append(s.logs, g)
 		return nil
 	}
@@ -134,14 +131,13 @@ func (l *layer) deliver() {
 	if p.waiting.Load() == 0 {
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	// From the newest back, so that none is found done after an older one of its stream was not.
 	done := map[*log]bool{}
 	for _, g := range slices.Backward(p.pending) {
 		done[g], _ = l.next.Query(g.copied) // the wait reports a lost device
 	}
-	p.pending = slices.DeleteFunc(p.pending, func(g *log) bool {
+	p.pending = slim.DeleteFunc(p.pending, func(g *log) bool {
 		if done[g] {
 			printing.Write(printing.Text(g.kernel.name, g.kernel.prints, g.seen))
 			_ = l.next.DestroyEvent(g.copied) // it is gone either way

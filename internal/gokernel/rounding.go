@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // rounded returns img with the request, or nil if it has no use for it.
@@ -21,7 +22,7 @@ func rounded(img *devimage.Image) *devimage.Image {
 		le := binary.LittleEndian
 		for at := headerSize; at+12 <= len(img.Data); at += 4 * max(1, int(le.Uint16(img.Data[at+2:]))) {
 			if le.Uint16(img.Data[at:]) == opConstantFalse && le.Uint32(img.Data[at+8:]) == goabi.RoundedID {
-				r.Data = slices.Clone(img.Data)
+				r.Data = slim.Clone(img.Data)
 				le.PutUint16(r.Data[at:], opConstantTrue)
 				return &r
 			}

@@ -2,14 +2,15 @@ package gokernel
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A siteTable numbers the fault sites of all the kernels of a device. It
@@ -30,8 +31,7 @@ type siteRun struct {
 
 // number returns the number of the kernel's first site.
 func (t *siteTable) number(k devimage.Kernel) uint32 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	for _, r := range t.byName[k.Name] {
 		if slices.Equal(r.sites, k.Sites) {
 			return r.first
@@ -50,10 +50,9 @@ func (t *siteTable) number(k devimage.Kernel) uint32 {
 
 func (t *siteTable) fault(f fault) error {
 	n := f.site
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	if n >= t.count {
-		return fmt.Errorf("a Go kernel failed at site %d, which none has: a kernel has written out of bounds", n)
+		return errs.Errorf("a Go kernel failed at site %d, which none has: a kernel has written out of bounds", n)
 	}
 	r := t.runs[sort.Search(len(t.runs), func(i int) bool { return t.runs[i].first-limits > n })-1]
 	if n < r.first {
@@ -75,5 +74,5 @@ func limitError(l goabi.Limit, kernel string) error {
 	if l == goabi.TooLong {
 		what = "has wrong results: llvmpipe ends an item's loops after 65,535 trips in all"
 	}
-	return fmt.Errorf("%w: kernel %s %s; use another device", errors.ErrUnsupported, kernel, what)
+	return errs.Errorf("%w: kernel %s %s; use another device", errors.ErrUnsupported, kernel, what)
 }

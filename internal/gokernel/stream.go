@@ -7,6 +7,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 type stream struct {
@@ -56,16 +57,14 @@ func (l *layer) giveCell(h driver.Stream, s *stream, a *account) (_ *cell, err e
 		s.jobsCopy.Store(true)
 	}
 	if !a.cell.CompareAndSwap(nil, c) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		defer slim.Hold(&s.mu)()
 		s.unused = append(s.unused, c)
 	}
 	return a.cell.Load(), nil
 }
 
 func (s *stream) takeUnused() (c *cell) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer slim.Hold(&s.mu)()
 	if n := len(s.unused); n > 0 {
 		c, s.unused = s.unused[n-1], s.unused[:n-1]
 	}

@@ -4,24 +4,37 @@ package handle
 import (
 	"sync"
 	"sync/atomic"
-	"unsafe"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Table gives each object a handle that is never zero. A handle that was
 // removed finds nothing, even after its slot is used again. Get takes no lock,
 // because it is on the launch path. The zero Table is ready for use.
-type Table[H ~uint64, T any] struct{ table table }
+//
+// P is a pointer type, so that all tables share their code.
+type Table[H ~uint64, P any] struct{ table table }
 
 // Add stores v and returns its handle.
-func (t *Table[H, T]) Add(v *T) H { return H(t.table.add(unsafe.Pointer(v))) }
+func (t *Table[H, P]) Add(v P) H { return H(t.table.add(v)) }
 
 // Get returns the object of h, or nil.
-func (t *Table[H, T]) Get(h H) *T { return (*T)(t.table.get(uint64(h))) }
+//
+//go:noinline
+func (t *Table[H, P]) Get(h H) P {
+	v, _ := t.table.get(uint64(h)).(P)
+	return v
+}
 
 // Remove forgets h and returns its object, or nil if it has none.
-func (t *Table[H, T]) Remove(h H) *T { return (*T)(t.table.remove(uint64(h))) }
+//
+//go:noinline
+func (t *Table[H, P]) Remove(h H) P {
+	v, _ := t.table.remove(uint64(h)).(P)
+	return v
+}
 
-// A table has no type parameters, because the drivers would link 35 copies of it.
+// A table has no type parameters, because each instance would bring types of its own.
 type table struct {
 	slots atomic.Pointer[[]atomic.Pointer[entry]]
 
@@ -33,12 +46,11 @@ type table struct {
 // A handle is a serial number in its high half and a slot in its low half.
 type entry struct {
 	handle uint64
-	value  unsafe.Pointer
+	value  any
 }
 
-func (t *table) add(v unsafe.Pointer) uint64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (t *table) add(v any) uint64 {
+	defer slim.Hold(&t.mu)()
 	if len(t.free) == 0 {
 		t.grow()
 	}
@@ -65,8 +77,7 @@ func (t *table) grow() {
 	t.slots.Store(&slots)
 }
 
-//go:noinline
-func (t *table) get(h uint64) unsafe.Pointer {
+func (t *table) get(h uint64) any {
 	slots := t.slots.Load()
 	if slots == nil || int(uint32(h)) >= len(*slots) {
 		return nil
@@ -77,9 +88,8 @@ func (t *table) get(h uint64) unsafe.Pointer {
 	return nil
 }
 
-func (t *table) remove(h uint64) unsafe.Pointer {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (t *table) remove(h uint64) any {
+	defer slim.Hold(&t.mu)()
 	v := t.get(h)
 	if v != nil {
 		(*t.slots.Load())[uint32(h)].Store(nil)

@@ -3,7 +3,7 @@ package handle
 import "testing"
 
 func TestHandlesSurviveGrowthAndGoStaleWhenRemoved(t *testing.T) {
-	var table Table[uint64, int]
+	var table Table[uint64, *int]
 	if table.Get(0) != nil || table.Remove(7) != nil {
 		t.Fatal("an empty table found something")
 	}

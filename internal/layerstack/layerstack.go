@@ -10,6 +10,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/calltable"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/reentry"
 )
@@ -41,7 +42,7 @@ func Start(env driver.Env, steps *atomic.Int32, layers []driver.Layer) (*Stack, 
 			return err
 		})
 		if err != nil {
-			return nil, errors.Join(fmt.Errorf("start layer %s: %w", s.name, err), stack.Stop())
+			return nil, errs.Join(errs.Errorf("start layer %s: %w", s.name, err), stack.Stop())
 		}
 		if s.Overlay != nil {
 			stack.started = append(stack.started, s)
@@ -76,7 +77,7 @@ func (s *Stack) WrapDevice(info driver.DeviceInfo, table *driver.Device, covered
 			return nil
 		})
 		if err != nil {
-			return table, fmt.Errorf("layer %s: %w", l.name, err)
+			return table, errs.Errorf("layer %s: %w", l.name, err)
 		}
 	}
 	return table, nil
@@ -85,7 +86,7 @@ func (s *Stack) WrapDevice(info driver.DeviceInfo, table *driver.Device, covered
 // Flush flushes the layers, unless they have begun to stop.
 func (s *Stack) Flush() error {
 	if !s.flushes.Enter() {
-		return fmt.Errorf("the runtime is %w", driver.ErrClosed)
+		return errs.Errorf("the runtime is %w", driver.ErrClosed)
 	}
 	defer s.flushes.Leave()
 	return s.outermostFirst(func(l started) func() error { return l.Flush })
@@ -98,13 +99,13 @@ func (s *Stack) Stop() error {
 }
 
 func (s *Stack) outermostFirst(pick func(started) func() error) error {
-	var errs []error
+	var failures []error
 	for _, l := range slices.Backward(s.started) {
 		if f := pick(l); f != nil {
 			if err := reentry.Step(s.steps, f); err != nil {
-				errs = append(errs, fmt.Errorf("layer %s: %w", l.name, err))
+				failures = append(failures, errs.Errorf("layer %s: %w", l.name, err))
 			}
 		}
 	}
-	return errors.Join(errs...)
+	return errs.Join(failures...)
 }

@@ -1,9 +1,9 @@
 package lifetime
 
 import (
-	"slices"
 	"sync"
 
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 	"github.com/gantry-go/gantry/internal/worklist"
 )
@@ -46,7 +46,7 @@ func (b *Background) lock() {
 
 // lull is called with b.mu held.
 func (b *Background) lull() bool {
-	b.ends = slices.DeleteFunc(b.ends, timeline.Point.Ended)
+	b.ends = slim.DeleteFunc(b.ends, timeline.Point.Ended)
 	return b.queueing == 0 && len(b.ends) == 0
 }
 
@@ -72,8 +72,7 @@ func (b *Background) run() {
 		f()
 	}
 
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	defer slim.Hold(&b.mu)()
 	b.running = false
 	b.rounds++
 	b.changed.Broadcast()
@@ -95,7 +94,7 @@ func (b *Background) BeginCollective() {
 func (b *Background) EndCollective(end timeline.Point) {
 	b.lock()
 	defer b.mu.Unlock()
-	b.ends = slices.DeleteFunc(b.ends, func(p timeline.Point) bool {
+	b.ends = slim.DeleteFunc(b.ends, func(p timeline.Point) bool {
 		if p.Line == end.Line {
 			end.Seq = max(end.Seq, p.Seq)
 		}

@@ -7,11 +7,11 @@
 package lifetime
 
 import (
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/reentry"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
@@ -64,7 +64,7 @@ func (c *Context) HandBack(done func()) error {
 		return reentry.Callback(&c.Callbacks, func() error { done(); return nil })
 	})
 	if err != nil {
-		return fmt.Errorf("a Borrow's done function: %w", err)
+		return errs.Errorf("a Borrow's done function: %w", err)
 	}
 	return nil
 }

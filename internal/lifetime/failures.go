@@ -1,8 +1,10 @@
 package lifetime
 
 import (
-	"errors"
 	"sync"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Failures keeps the errors of steps that have no caller, for a Close to return.
@@ -13,8 +15,7 @@ type Failures struct {
 
 // Add keeps err, if it is among the first few.
 func (f *Failures) Add(err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	// A lost device fails every call in the same way, so a few tell it all.
 	const most = 4
 	if len(f.kept) < most {
@@ -24,9 +25,8 @@ func (f *Failures) Add(err error) {
 
 // Take returns the errors, and forgets them.
 func (f *Failures) Take() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	err := errors.Join(f.kept...)
+	defer slim.Hold(&f.mu)()
+	err := errs.Join(f.kept...)
 	f.kept = nil
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -95,8 +96,7 @@ func (h *Holdings) find(o *Object) uint64 {
 }
 
 func (h *Holdings) admit(c *Claim, o *Object) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer slim.Hold(&o.mu)()
 	if o.closed.Load() {
 		return false
 	}
@@ -120,7 +120,7 @@ func (h *Holdings) admit(c *Claim, o *Object) bool {
 func (h *Holdings) Objects(c *Claim) []*Object {
 	h.Lock()
 	defer h.Unlock()
-	all := slices.Clone(c.loose)
+	all := slim.Clone(c.loose)
 	for rest := c.places; rest != 0; rest &= rest - 1 {
 		all = append(all, h.places[bits.TrailingZeros64(rest)].object)
 	}
@@ -193,9 +193,8 @@ func (o *Object) forgetHolder(h *Holdings) {
 	if o.closed.Load() {
 		return // the list went to whoever closed it
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer slim.Hold(&o.mu)()
 	if i := slices.Index(o.holders, h); i >= 0 {
-		o.holders = slices.Delete(o.holders, i, i+1)
+		o.holders = slim.Delete(o.holders, i, i+1)
 	}
 }

@@ -2,11 +2,12 @@ package lifetime
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Natives counts one driver's native handles that a runtime will destroy and
@@ -48,8 +49,7 @@ func (k Key) Made() Key {
 
 // Add counts a handle.
 func (n *Natives) Add(key Key) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	defer slim.Hold(&n.mu)()
 	n.addLocked(key)
 }
 
@@ -62,8 +62,7 @@ func (n *Natives) addLocked(key Key) {
 
 // Remove undoes an Add, or the Adopt of a transfer.
 func (n *Natives) Remove(key Key) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	defer slim.Hold(&n.mu)()
 	if n.count[key]--; n.count[key] <= 0 {
 		delete(n.count, key)
 	}
@@ -81,12 +80,12 @@ func (n *Natives) Adopt(key Key, mode driver.Ownership, importIt func() error) (
 	n.mu.Unlock()
 	switch {
 	case mode == driver.Retain && made && key.kind == "buffer":
-		return fmt.Errorf("the buffer %#x cannot be retained: Gantry allocated it, and frees or reuses its memory at its Close; use Borrow, and keep it open until done: %w",
+		return errs.Errorf("the buffer %#x cannot be retained: Gantry allocated it, and frees or reuses its memory at its Close; use Borrow, and keep it open until done: %w",
 			key.handle, errors.ErrUnsupported)
 	case mode != driver.Transfer:
 		return importIt()
 	case owned:
-		return fmt.Errorf("the %s %#x cannot be transferred: Gantry already owns it", key.kind, key.handle)
+		return errs.Errorf("the %s %#x cannot be transferred: Gantry already owns it", key.kind, key.handle)
 	}
 	if err = reentry.Contain(importIt); err != nil {
 		n.Remove(key)
@@ -97,8 +96,7 @@ func (n *Natives) Adopt(key Key, mode driver.Ownership, importIt func() error) (
 // Expose notes that the program has learnt o's native handle. The caller holds
 // a reference.
 func (o *Object) Expose(h uintptr) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer slim.Hold(&o.mu)()
 	if o.native == nil && o.mode != driver.Borrow && o.mode != driver.Retain {
 		o.native = new(KeyOf(o.Handle, h).Made())
 		o.ctx.Natives.Add(*o.native)
@@ -108,8 +106,7 @@ func (o *Object) Expose(h uintptr) {
 // Imported notes how o came in, under a key that Adopt has accepted. done, if it
 // is not nil, is called after o has been destroyed.
 func (o *Object) Imported(key Key, mode driver.Ownership, done func()) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer slim.Hold(&o.mu)()
 	if o.mode, o.done = mode, done; mode == driver.Transfer {
 		o.native = &key
 	}

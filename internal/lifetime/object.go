@@ -1,12 +1,13 @@
 package lifetime
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -93,7 +94,7 @@ func (o *Object) Report(err error) {
 // ReportFault keeps a kernel's fault that no wait on the stream o has returned.
 func (o *Object) ReportFault(fault error) {
 	o.ctx.Logger.Error("gantry: nothing waited for a fault", "device", o.ctx.Selector, "error", fault)
-	o.owner.faults.Add(fmt.Errorf("a stream was closed with no wait after this: %w", fault))
+	o.owner.faults.Add(errs.Errorf("a stream was closed with no wait after this: %w", fault))
 }
 
 // Closed reports whether the first reference has been dropped.
@@ -119,8 +120,7 @@ func (o *Object) Retain() {
 
 // TryRetain takes a reference, even on a closed object, unless that is being destroyed.
 func (o *Object) TryRetain() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer slim.Hold(&o.mu)()
 	if o.refs > 0 {
 		o.refs++
 	}

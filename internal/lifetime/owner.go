@@ -1,11 +1,11 @@
 package lifetime
 
 import (
-	"errors"
 	"maps"
-	"slices"
 	"sync"
 
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -25,7 +25,7 @@ type Owner struct {
 // Drain waits for the work on all the owner's streams, closed ones too.
 func (w *Owner) Drain() {
 	w.mu.Lock()
-	lines := slices.Collect(maps.Keys(w.streams))
+	lines := slim.Collect(maps.Keys(w.streams))
 	w.mu.Unlock()
 
 	var drained sync.WaitGroup
@@ -55,16 +55,14 @@ func (w *Owner) Close() error {
 	}
 	w.objects.Wait()
 
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	w.closed = true
-	return errors.Join(w.faults.Take(), w.failures.Take())
+	return errs.Join(w.faults.Take(), w.failures.Take())
 }
 
 // keep takes an error for Close, unless that has returned.
 func (w *Owner) keep(err error) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	if !w.closed {
 		w.failures.Add(err)
 	}
@@ -74,8 +72,7 @@ func (w *Owner) keep(err error) bool {
 // link adds an object to those that the program has to close.
 func (w *Owner) link(o *Object) {
 	w.objects.Add(1)
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	if o.older = w.newest; o.older != nil {
 		o.older.newer = o
 	}
@@ -89,8 +86,7 @@ func (w *Owner) link(o *Object) {
 }
 
 func (w *Owner) unlink(o *Object) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	if o.older != nil {
 		o.older.newer = o.newer
 	}
@@ -103,7 +99,6 @@ func (w *Owner) unlink(o *Object) {
 }
 
 func (w *Owner) forgetStream(t *timeline.Line) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	delete(w.streams, t)
 }

@@ -3,6 +3,7 @@ package lifetime
 import (
 	"slices"
 
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -41,7 +42,7 @@ func (u *uses) noteOther(p timeline.Point) {
 		return
 	}
 	if len(o.points) >= o.sweepAt {
-		o.points = slices.DeleteFunc(o.points, timeline.Point.Ended)
+		o.points = slim.DeleteFunc(o.points, timeline.Point.Ended)
 		o.index, o.sweepAt = map[*timeline.Line]int{}, 2*len(o.points)
 		for i, kept := range o.points {
 			o.index[kept.Line] = i

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/lifetime"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -47,8 +48,7 @@ func (p *Pool) evict(pick func(block) bool) {
 
 func (e *eviction) Destroy(timeline.Point) error {
 	defer func() {
-		e.pool.mu.Lock()
-		defer e.pool.mu.Unlock()
+		defer slim.Hold(&e.pool.mu)()
 		delete(e.pool.leaving, e)
 		close(e.gone)
 	}()
@@ -68,8 +68,7 @@ func (p *Pool) destroy(b driver.Buffer) error {
 }
 
 func (p *Pool) sweepOld() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	p.evict(func(b block) bool { return b.era < p.era })
 	p.era++
 	if p.sweep = nil; p.kept > 0 {
@@ -79,8 +78,7 @@ func (p *Pool) sweepOld() {
 
 // evictAll reports whether there was any block to evict.
 func (p *Pool) evictAll() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	had := p.kept > 0
 	p.evict(func(block) bool { return true })
 	return had
@@ -90,7 +88,7 @@ func (p *Pool) evictAll() bool {
 func (p *Pool) Trim(ctx context.Context) error {
 	p.evictAll()
 	p.mu.Lock()
-	leaving := slices.Collect(maps.Keys(p.leaving))
+	leaving := slim.Collect(maps.Keys(p.leaving))
 	p.mu.Unlock()
 	for _, e := range leaving {
 		if err := timeline.Await(ctx, e.gone); err != nil {

@@ -5,7 +5,6 @@ package mempool
 
 import (
 	"errors"
-	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
@@ -15,7 +14,9 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/bytesize"
 	"github.com/gantry-go/gantry/internal/calltable"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -61,7 +62,7 @@ func ReadLimit(lookup func(string) (string, bool)) (int64, error) {
 	}
 	limit, ok := bytesize.Parse(strings.TrimSpace(set))
 	if !ok {
-		return 0, fmt.Errorf("GANTRY_POOL_SIZE is %q; give bytes, a size such as 2G, or 0 for no pool", set)
+		return 0, errs.Errorf("GANTRY_POOL_SIZE is %q; give bytes, a size such as 2G, or 0 for no pool", set)
 	}
 	return limit, nil
 }
@@ -133,8 +134,7 @@ func (p *Pool) Free(b driver.Buffer, pending timeline.Point) error {
 func (p *Pool) native(o driver.Object) (h uintptr, offset int, err error) {
 	h, offset, err = p.next.Native(o)
 	b, _ := o.(driver.Buffer)
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	if _, noted := p.known[b]; err == nil && !noted && p.homes[b] != nil {
 		p.known[b] = lifetime.KeyOf(b, h).Made()
 		p.ctx.Natives.Add(p.known[b])
@@ -157,8 +157,7 @@ func (p *Pool) alloc(size int, t *timeline.Line) (Lease, error) {
 		}
 		mem, err := p.next.Alloc(whole, false)
 		if err == nil {
-			p.mu.Lock()
-			defer p.mu.Unlock()
+			defer slim.Hold(&p.mu)()
 			if p.bins[whole] == nil {
 				p.bins[whole] = &bin{size: whole}
 			}
@@ -174,8 +173,7 @@ func (p *Pool) alloc(size int, t *timeline.Line) (Lease, error) {
 }
 
 func (p *Pool) take(size int, t *timeline.Line) (block, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	// Looking no further keeps the cost flat when other streams hold many blocks.
 	const looks = 16
 	from := p.bins[size]

@@ -6,11 +6,12 @@
 package reentry
 
 import (
-	"fmt"
 	"reflect"
 	"runtime"
-	"slices"
 	"sync/atomic"
+
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Contain turns a panic in f into an error. It surrounds foreign code wherever
@@ -19,7 +20,7 @@ import (
 func Contain(f func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
+			err = errs.Errorf("panic: %v", p)
 		}
 	}()
 	return f()
@@ -72,7 +73,7 @@ func CalledFrom[F any](markers ...F) bool {
 	for skip := 0; ; skip += len(pcs) {
 		n := runtime.Callers(skip, pcs)
 		for _, pc := range pcs[:n] {
-			if f := runtime.FuncForPC(pc - 1); f != nil && slices.Contains(entries, f.Entry()) {
+			if f := runtime.FuncForPC(pc - 1); f != nil && slim.Contains(entries, f.Entry()) {
 				return true
 			}
 		}

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // Numbers from the SPIR-V specification.
@@ -148,6 +149,7 @@ func (r *reader) pointee(v *thing) *thing { return r.get(r.get(v.of).of) }
 // An instruction is the operands of one. Those that it lacks read as zero.
 type instruction []byte
 
+//go:noinline
 func (in instruction) word(i int) uint32 {
 	if 4*i >= len(in) {
 		return 0
@@ -161,6 +163,7 @@ func (in instruction) text(i int) (string, int) {
 	return string(s[:min(len(s), maxName)]), i + len(s)/4 + 1
 }
 
+//go:noinline
 func (r *reader) words(in instruction, from int) (all []uint32) {
 	for ; 4*from < len(in); from++ {
 		all = append(all, in.word(from))
@@ -177,10 +180,10 @@ func (r *reader) read(data []byte) error {
 		head := instruction(rest).word(0)
 		size := 4 * int(head>>16)
 		if size == 0 || size > len(rest) {
-			return fmt.Errorf("the instruction at offset %d has a false size", len(data)-len(rest))
+			return errs.Errorf("the instruction at offset %d has a false size", len(data)-len(rest))
 		}
 		if r.take(head&0xffff, rest[4:size]); r.declared > maxDeclared {
-			return fmt.Errorf("it declares over %d things", maxDeclared)
+			return errs.Errorf("it declares over %d things", maxDeclared)
 		}
 		rest = rest[size:]
 	}

@@ -8,8 +8,9 @@ package shader
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Module describes the compute shaders of a module.
@@ -98,10 +99,10 @@ func Read(data []byte) (*Module, error) {
 		}
 		entry, err := r.describe(e, variables)
 		if err != nil {
-			return nil, fmt.Errorf("shader %s: %w", e.name, err)
+			return nil, errs.Errorf("shader %s: %w", e.name, err)
 		}
 		if work += len(entry.Params) + len(variables); work > maxParams {
-			return nil, fmt.Errorf("its shaders have over %d parameters and variables", maxParams)
+			return nil, errs.Errorf("its shaders have over %d parameters and variables", maxParams)
 		}
 		m.Entries = append(m.Entries, entry)
 	}
@@ -120,7 +121,7 @@ func (r *reader) describe(e entryPoint, variables []uint32) (Entry, error) {
 		case v.class == classWorkgroup:
 			entry.Shared = min(entry.Shared+r.pointee(v).size, maxSize)
 		case v.class == classUniformConstant:
-			return entry, fmt.Errorf("%s is an image or a sampler, and Gantry makes none", r.label(v))
+			return entry, errs.Errorf("%s is an image or a sampler, and Gantry makes none", r.label(v))
 		case v.class == classUniform || v.class == classStorageBuffer || v.class == classPushConstant:
 			blocks = append(blocks, v)
 		}
@@ -139,7 +140,7 @@ func (r *reader) describe(e entryPoint, variables []uint32) (Entry, error) {
 				last.Element, last.ReadOnly = Element{}, false
 				continue
 			}
-			return entry, fmt.Errorf("%s and %s have the same place", r.label(blocks[i-1]), r.label(v))
+			return entry, errs.Errorf("%s and %s have the same place", r.label(blocks[i-1]), r.label(v))
 		}
 		if err := r.addBlock(&entry, v); err != nil {
 			return entry, err
@@ -176,7 +177,7 @@ func (r *reader) label(v *thing) string { return cmp.Or(v.name, r.pointee(v).nam
 func (r *reader) addBlock(e *Entry, v *thing) error {
 	block, index := r.pointee(v), -1
 	if block.op != opTypeStruct {
-		return fmt.Errorf("%s is an array of buffers; give each a binding of its own", r.label(v))
+		return errs.Errorf("%s is an array of buffers; give each a binding of its own", r.label(v))
 	}
 	if size := (block.end + 3) &^ 3; v.class == classPushConstant {
 		e.Push = size
@@ -189,7 +190,7 @@ func (r *reader) addBlock(e *Entry, v *thing) error {
 		e.Bindings = append(e.Bindings, Binding{v.set, v.binding, true, size})
 	}
 	if len(e.Params)+len(block.operands) > maxParams {
-		return fmt.Errorf("it has over %d parameters", maxParams)
+		return errs.Errorf("it has over %d parameters", maxParams)
 	}
 	for i, id := range block.operands {
 		t, m := r.get(id), r.member(block, i)
@@ -198,10 +199,10 @@ func (r *reader) addBlock(e *Entry, v *thing) error {
 			p = r.buffer(r.get(t.of))
 			p.Kind = Address
 		} else if p.Size == 0 {
-			return fmt.Errorf("member %d of %s has no known size", i, r.label(v))
+			return errs.Errorf("member %d of %s has no known size", i, r.label(v))
 		}
 		if m.offset+r.sizeAs(t, m) > block.end {
-			return fmt.Errorf("member %d of %s is described after the block", i, r.label(v))
+			return errs.Errorf("member %d of %s is described after the block", i, r.label(v))
 		}
 		p.Name, p.Binding, p.Offset = m.name, index, m.offset
 		e.Params = append(e.Params, p)

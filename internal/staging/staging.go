@@ -7,15 +7,16 @@ package staging
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/command"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/mempool"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/timeline"
 )
 
@@ -84,14 +85,13 @@ func (p *Pool) get(class int) (chunk, error) {
 		return err
 	})
 	if err != nil {
-		return chunk{}, fmt.Errorf("staging memory: %w", err)
+		return chunk{}, errs.Errorf("staging memory: %w", err)
 	}
 	return ch, nil
 }
 
 func (p *Pool) put(ch chunk) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	if len(p.idle[ch.class]) < 2*chunkClasses[ch.class].perStream {
 		p.idle[ch.class] = append(p.idle[ch.class], ch)
 		return

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // An Event is a marker that has a number of its own, and lasts until its owner
@@ -69,8 +70,7 @@ func (e *Event) Wait(ctx context.Context, owner Owner, giveUp func() error) erro
 // event has been reached.
 func (e *Event) fence(owner Owner) *fence {
 	t := e.at.Line
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	if e.at.Ended() {
 		return nil
 	}

@@ -2,11 +2,11 @@ package timeline
 
 import (
 	"context"
-	"slices"
 	"sort"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Marker is a native event and its place in a stream. Other goroutines may
@@ -42,7 +42,7 @@ func (f *fence) wait(ctx context.Context) error {
 // enlist hands a marker to the watcher. It is called as watchUntil is.
 func (t *Line) enlist(m Marker, release func()) *fence {
 	f := &fence{Marker: m, release: release, reached: make(chan struct{})}
-	t.fences = slices.Insert(t.fences, t.fencesUpTo(m.place), f)
+	t.fences = slim.Insert(t.fences, t.fencesUpTo(m.place), f)
 	t.watchUntil(0)
 	t.poke()
 	return f
@@ -70,8 +70,7 @@ func (t *Line) Abandon(m Marker) { t.handOver(m) }
 // handOver has the watcher destroy a marker's event once it has been reached.
 // The caller holds a reference on the stream.
 func (t *Line) handOver(m Marker) *fence {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	return t.enlist(m, func() { t.destroyMarker(m) })
 }
 

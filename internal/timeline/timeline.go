@@ -8,12 +8,12 @@ package timeline
 
 import (
 	"errors"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Device is what the lines of one context share.
@@ -87,8 +87,7 @@ func (p Point) WhenEnded(f func()) {
 // RetainStream takes a reference on p's stream, and returns the owner to release.
 // It returns nil if the work at p has ended, because the stream may then be gone.
 func (p Point) RetainStream() Owner {
-	p.Line.mu.Lock()
-	defer p.Line.mu.Unlock()
+	defer slim.Hold(&p.Line.mu)()
 	if p.Ended() {
 		return nil
 	}
@@ -149,7 +148,7 @@ func (t *Line) WhenSeenEnded(seq uint64, f func()) {
 	f()
 }
 
-func insertJob(list *[]job, j job) { *list = slices.Insert(*list, countDue(*list, j.seq), j) }
+func insertJob(list *[]job, j job) { *list = slim.Insert(*list, countDue(*list, j.seq), j) }
 
 func countDue(list []job, seq uint64) int {
 	return sort.Search(len(list), func(i int) bool { return list[i].seq > seq })
@@ -189,8 +188,7 @@ func (t *Line) poke() {
 // fail keeps an error for the next wait, which would otherwise find that the
 // work has ended and take that for success.
 func (t *Line) fail(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	if t.failure == nil || errors.Is(err, driver.ErrDeviceLost) {
 		t.failure = err
 		t.failed.Store(true)
@@ -202,8 +200,7 @@ func (t *Line) Lost() error {
 	if !t.failed.Load() {
 		return nil
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	if errors.Is(t.failure, driver.ErrDeviceLost) {
 		return t.failure
 	}
@@ -218,8 +215,7 @@ func (t *Line) TakeFailure() error {
 	if !t.failed.Load() {
 		return nil
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	err := t.failure
 	if !errors.Is(err, driver.ErrDeviceLost) {
 		t.failure = nil

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gantry-go/gantry/internal/reentry"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // watch follows a stream for as long as anyone needs to know how far it is. It
@@ -56,8 +57,7 @@ func (t *Line) watch() {
 // nextStep returns the jobs that are due and the earliest fence. When nothing
 // is left to do, the watcher is no longer counted, and must return.
 func (t *Line) nextStep() (due []job, first *fence, more bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	ended := t.ended.Load()
 	due = takeDue(&t.jobs, ended, nil)
 	if len(t.fences) > 0 {
@@ -91,7 +91,7 @@ func (t *Line) finish(f *fence, err error) {
 	if i := slices.Index(t.fences, f); i == 0 {
 		t.fences[0], t.fences = nil, t.fences[1:]
 	} else {
-		t.fences = slices.Delete(t.fences, i, i+1)
+		t.fences = slim.Delete(t.fences, i, i+1)
 	}
 	t.mu.Unlock()
 	close(f.reached)

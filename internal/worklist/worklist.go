@@ -1,7 +1,11 @@
 // Package worklist runs functions in the background, in order.
 package worklist
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/gantry-go/gantry/internal/slim"
+)
 
 // A List runs functions that may block, in order, on one goroutine that exists
 // only while there are any. The zero List is ready, and safe for any goroutine.
@@ -13,8 +17,7 @@ type List struct {
 
 // Add has f run after those added before it, and does not wait.
 func (w *List) Add(f func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	w.pending = append(w.pending, f)
 	if w.idle == nil {
 		w.idle = make(chan struct{})

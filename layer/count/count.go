@@ -6,12 +6,12 @@ import (
 	"io"
 	"maps"
 	"os"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/layer/internal/timer"
 )
 
@@ -40,8 +40,7 @@ func (l *Layer) Start(driver.Env) (*driver.Overlay, error) {
 	var writing sync.Mutex
 	write := func() error {
 		table := c.snapshot().String()
-		writing.Lock()
-		defer writing.Unlock()
+		defer slim.Hold(&writing)()
 		_, err := io.WriteString(w, table)
 		return err
 	}
@@ -65,14 +64,13 @@ type counter struct {
 
 func (c *counter) snapshot() Snapshot {
 	c.mu.Lock()
-	timers := slices.Collect(maps.Keys(c.timers))
+	timers := slim.Collect(maps.Keys(c.timers))
 	c.mu.Unlock()
 	for _, t := range timers {
 		t.Collect()
 	}
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer slim.Hold(&c.mu)()
 	var s Snapshot
 	for _, total := range c.totals {
 		d := *total

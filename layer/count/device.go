@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/layer/internal/timer"
 )
 
@@ -39,8 +40,7 @@ func (c *counter) device(info driver.DeviceInfo, next *driver.Device) *driver.De
 	}
 	x.timer = timer.New(next, x.report)
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer slim.Hold(&c.mu)()
 	if c.totals[info.Selector] == nil {
 		c.totals[info.Selector] = &Device{
 			Selector: info.Selector, Name: info.Name,
@@ -69,8 +69,7 @@ func (x *context) hook(c *driver.Call) (func(error), error) {
 }
 
 func (x *context) forget(c *driver.Call) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	defer slim.Hold(&x.mu)()
 	switch o := c.Object.(type) {
 	case driver.Buffer:
 		if a, ok := x.buffers[o]; ok {
@@ -88,8 +87,7 @@ func (x *context) forget(c *driver.Call) {
 }
 
 func (x *context) add(c *driver.Call, took time.Duration, err error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	defer slim.Hold(&x.mu)()
 	calls := x.total.Calls[c.Op]
 	calls.Count++
 	calls.Time += took
@@ -151,8 +149,7 @@ func (d *Device) ran(w work) {
 }
 
 func (x *context) report(s timer.Span) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	defer slim.Hold(&x.mu)()
 	name := cmp.Or(s.Name, Graphs)
 	k := x.total.Kernels[name]
 	k.Timed++

@@ -1,11 +1,11 @@
 package count
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
 	"sort"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -70,14 +70,14 @@ func (s Snapshot) String() string {
 	if len(s.Devices) == 0 {
 		return "gantry count: no device was opened\n"
 	}
-	var b strings.Builder
+	var b bytes.Buffer
 	for _, d := range s.Devices {
 		d.format(&b)
 	}
 	return b.String()
 }
 
-func (d Device) format(b *strings.Builder) {
+func (d Device) format(b *bytes.Buffer) {
 	fmt.Fprintf(b, "gantry count: %s (%s)\n", d.Selector, d.Name)
 	fmt.Fprintf(b, "  moved: %s written, %s read, %s copied, %s filled\n",
 		units.Bytes(d.BytesWritten), units.Bytes(d.BytesRead), units.Bytes(d.BytesCopied), units.Bytes(d.BytesFilled))
@@ -99,5 +99,5 @@ func (d Device) format(b *strings.Builder) {
 		mean := k.Time / time.Duration(max(k.Timed, 1))
 		fmt.Fprintf(w, "  %s\t%d\t%d\t%v\t%v\n", name, k.Launches, k.Timed, units.Round(k.Time), units.Round(mean))
 	}
-	_ = w.Flush() // a strings.Builder cannot fail
+	_ = w.Flush() // a bytes.Buffer cannot fail
 }

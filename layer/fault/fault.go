@@ -4,10 +4,10 @@ package fault
 
 import (
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // ErrInjected is in each failure, beside the rule's Err. The runtime does not
@@ -90,7 +90,7 @@ func (in *injector) judge(c *driver.Call) error {
 	}
 	n := in.calls.Add(1)
 	if first := int64(in.N); first == 0 || n == first || in.Onward && n > first {
-		return fmt.Errorf("%w: call %d, %s: %w", ErrInjected, n, c.Op, in.Err)
+		return errs.Errorf("%w: call %d, %s: %w", ErrInjected, n, c.Op, in.Err)
 	}
 	return nil
 }

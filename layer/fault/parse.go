@@ -1,13 +1,14 @@
 package fault
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // ParseRule reads a rule as GANTRY_LAYERS spells it: up to three words with
@@ -32,10 +33,10 @@ func ParseRule(spec string) (Rule, error) {
 		case op >= 0:
 			twice, r.Op = r.Op != "", driver.Op(ops()[op])
 		default:
-			return Rule{}, fmt.Errorf("%q is not a number from 1, oom, lost, or one of the calls %s", word, strings.Join(ops(), ", "))
+			return Rule{}, errs.Errorf("%q is not a number from 1, oom, lost, or one of the calls %s", word, strings.Join(ops(), ", "))
 		}
 		if twice {
-			return Rule{}, fmt.Errorf("%q is the second word of its kind in %q; list the layer once for each rule", word, spec)
+			return Rule{}, errs.Errorf("%q is the second word of its kind in %q; list the layer once for each rule", word, spec)
 		}
 	}
 	return r, nil
@@ -43,10 +44,10 @@ func ParseRule(spec string) (Rule, error) {
 
 func (r Rule) check() error {
 	if r.N < 0 {
-		return fmt.Errorf("the rule's N is %d, but calls count from 1", r.N)
+		return errs.Errorf("the rule's N is %d, but calls count from 1", r.N)
 	}
-	if r.Op != "" && !slices.Contains(ops(), string(r.Op)) {
-		return fmt.Errorf("the rule's Op is %q, not one of %s", r.Op, strings.Join(ops(), ", "))
+	if r.Op != "" && !slim.Contains(ops(), string(r.Op)) {
+		return errs.Errorf("the rule's Op is %q, not one of %s", r.Op, strings.Join(ops(), ", "))
 	}
 	return nil
 }

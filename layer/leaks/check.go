@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // TB is the part of testing.TB that Check needs.
@@ -23,8 +24,7 @@ func Check(t TB) driver.Layer {
 	c := new(checker)
 	t.Cleanup(func() {
 		t.Helper()
-		c.mu.Lock()
-		defer c.mu.Unlock()
+		defer slim.Hold(&c.mu)()
 		if c.reports.Len() > 0 {
 			t.Errorf("%s", &c.reports)
 		}
@@ -58,13 +58,11 @@ func (c *checker) Start(env driver.Env) (*driver.Overlay, error) {
 }
 
 func (c *checker) addOpen(n int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer slim.Hold(&c.mu)()
 	c.open += n
 }
 
 func (c *checker) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer slim.Hold(&c.mu)()
 	return c.reports.Write(p)
 }

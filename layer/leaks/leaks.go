@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/layer/internal/stack"
 )
 
@@ -48,14 +49,12 @@ func (t *tracker) device(info driver.DeviceInfo, next *driver.Device) *driver.De
 			o := origin{stack.Here(), c.Bytes}
 			return func(err error) {
 				if err == nil {
-					t.mu.Lock()
-					defer t.mu.Unlock()
+					defer slim.Hold(&t.mu)()
 					live[c.Object] = o
 				}
 			}, nil
 		case c.Op.Releases() && c.Object != nil:
-			t.mu.Lock()
-			defer t.mu.Unlock()
+			defer slim.Hold(&t.mu)()
 			if o, ok := live[c.Object]; ok && c.Op == driver.OpLeaked {
 				t.add(place{info.Selector, kind(c.Object), o.stack.String()}, o.bytes)
 			}
@@ -91,8 +90,7 @@ func makes(c *driver.Call) bool {
 }
 
 func (t *tracker) flush() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	if len(t.leaks) == 0 {
 		return nil
 	}

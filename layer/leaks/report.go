@@ -1,12 +1,12 @@
 package leaks
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/units"
@@ -17,6 +17,7 @@ type place struct{ device, kind, stack string }
 
 type group = units.Sizes
 
+//go:noinline
 func (t *tracker) add(p place, bytes int) {
 	t.leaks[p] = cmp.Or(t.leaks[p], new(group))
 	t.leaks[p].Add(int64(bytes))
@@ -41,7 +42,7 @@ func report(leaks map[place]*group) string {
 		a, b := places[i], places[j]
 		return cmp.Or(leaks[b].Compare(leaks[a]), cmp.Compare(a.stack, b.stack), cmp.Compare(a.device, b.device)) < 0
 	})
-	var b strings.Builder
+	var b bytes.Buffer
 	var all group
 	for _, p := range places {
 		g := leaks[p]

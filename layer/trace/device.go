@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/layer/internal/timer"
 )
 
@@ -44,8 +45,7 @@ func (t *tracer) device(info driver.DeviceInfo, next *driver.Device) *driver.Dev
 	}
 	d.timer = timer.New(next, d.report)
 	t.out.add(metadata("process_name", d.process, 0, info.Selector+" "+info.Name))
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	t.devices[d] = true
 	return driver.Intercept(next, d.hook)
 }
@@ -78,8 +78,7 @@ func (d *device) hidden(c *driver.Call) bool {
 	if c.Op != driver.OpDestroyEvent {
 		return c.Op.Polls() || c.Op == driver.OpLeaked || c.Op == driver.OpMark && !c.Timed
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	e := c.Object.(driver.Event)
 	defer delete(d.marks, e)
 	return d.marks[e].fence
@@ -105,8 +104,7 @@ func (d *device) trackNumber(s driver.Stream) int64 {
 	if s == 0 {
 		return 0
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	return d.track(s).number
 }
 
@@ -125,18 +123,15 @@ func (d *device) update(c *driver.Call) {
 	switch c.Op {
 	case driver.OpMark:
 		if e, ok := c.Object.(driver.Event); ok {
-			d.mu.Lock()
-			defer d.mu.Unlock()
+			defer slim.Hold(&d.mu)()
 			d.marks[e] = mark{c.Stream, !c.Timed}
 		}
 	case driver.OpDestroyStream:
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		delete(d.tracks, c.Object.(driver.Stream))
 		delete(d.waits, c.Object.(driver.Stream))
 	case driver.OpClose:
-		d.tracer.mu.Lock()
-		defer d.tracer.mu.Unlock()
+		defer slim.Hold(&d.tracer.mu)()
 		delete(d.devices, d)
 	}
 }

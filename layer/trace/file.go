@@ -3,7 +3,6 @@ package trace
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -84,7 +84,7 @@ func open(path string) (*os.File, error) {
 		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
 			// Truncating will do if this fails, but Windows refuses because the file is open.
 			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) && runtime.GOOS == "windows" {
-				return nil, fmt.Errorf("%w; put %%d in the path, to give each runtime a file of its own", err)
+				return nil, errs.Errorf("%w; put %%d in the path, to give each runtime a file of its own", err)
 			}
 		}
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -102,13 +102,12 @@ func open(path string) (*os.File, error) {
 
 func (f *file) add(events ...event) {
 	text := make([]byte, 0, 256*len(events))
-	for i := range events {
-		line, _ := json.Marshal(&events[i]) // strings and finite numbers cannot fail
+	for _, e := range events {
+		line, _ := json.Marshal(&e) // strings and finite numbers cannot fail
 		text = append(append(text, ",\n"...), line...)
 	}
 
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	if f.f == nil || f.err != nil {
 		return
 	}
@@ -128,8 +127,7 @@ func (f *file) add(events ...event) {
 func (f *file) save() { _ = f.flush() }
 
 func (f *file) flush() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	f.write()
 	return f.err
 }
@@ -151,15 +149,14 @@ func (f *file) write() {
 		_, _ = f.f.WriteAt([]byte(trailer), f.size)
 	}
 	if err != nil {
-		f.err = fmt.Errorf("the trace ends early: %w", err)
+		f.err = errs.Errorf("the trace ends early: %w", err)
 	}
 	f.size += int64(len(f.buffer))
 	f.buffer = f.buffer[:0]
 }
 
 func (f *file) close() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	if f.f == nil {
 		return f.err
 	}

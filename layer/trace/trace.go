@@ -11,7 +11,6 @@ import (
 	"maps"
 	"runtime"
 	gotrace "runtime/trace"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // New returns a layer that writes to the file at path, which each runtime
@@ -83,7 +83,7 @@ func (t *tracer) instance(name string, next *driver.Instance) *driver.Instance {
 
 func (t *tracer) flush() error {
 	t.mu.Lock()
-	devices := slices.Collect(maps.Keys(t.devices))
+	devices := slim.Collect(maps.Keys(t.devices))
 	t.mu.Unlock()
 	for _, d := range devices {
 		d.timer.Collect()
@@ -126,8 +126,7 @@ func (t *tracer) enter(goroutine int64) hostCall {
 
 // latest returns the id of what a goroutine started last, or 0.
 func (t *tracer) latest(goroutine int64) uint64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	return t.goroutines[goroutine]
 }
 

@@ -3,6 +3,7 @@ package trace
 import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A wait is a run of polls on one stream and its events, shown as one slice. It
@@ -40,8 +41,7 @@ func (d *device) poll(c *driver.Call) {
 		// The runtime's goroutines never ask Idle, and get no track just for polling.
 		if g := goroutine(); c.Op == driver.OpIdle || d.latest(g) != 0 {
 			w := &wait{hostCall: d.enter(g), polls: 1}
-			d.mu.Lock()
-			defer d.mu.Unlock()
+			defer slim.Hold(&d.mu)()
 			d.waits[s] = w
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -45,8 +46,7 @@ func (b *buffer) shift(v driver.View) driver.View {
 }
 
 func (c *checker) buffer(h driver.Buffer) *buffer {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer slim.Hold(&c.mu)()
 	if b := c.buffers[h]; b != nil {
 		return b
 	}
@@ -54,8 +54,7 @@ func (c *checker) buffer(h driver.Buffer) *buffer {
 }
 
 func (c *checker) addBuffer(b *buffer) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer slim.Hold(&c.mu)()
 	c.buffers[b.handle] = b
 }
 
@@ -122,8 +121,7 @@ type ownStream struct {
 }
 
 func (o *ownStream) get(next *driver.Device) (driver.Stream, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer slim.Hold(&o.mu)()
 	if o.handle == 0 {
 		h, err := next.NewStream()
 		if err != nil {
@@ -161,8 +159,7 @@ func (d *device) native(o driver.Object) (uintptr, int, error) {
 	if handle, ok := o.(driver.Buffer); ok && err == nil {
 		b := d.buffer(handle)
 		offset += b.guard
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		b.exposed = b.exposed || d.lending > 0
 	}
 	return h, offset, err
@@ -196,8 +193,7 @@ func (d *device) mapView(s driver.Stream, v driver.View) ([]byte, error) {
 	b := d.buffer(v.Buffer)
 	mapped, err := d.next.Map(s, b.shift(v))
 	if err == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		b.unsettled++
 		b.touches++
 	}

@@ -1,12 +1,14 @@
 package validate
 
-import "github.com/gantry-go/gantry/driver"
+import (
+	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
+)
 
 func (d *device) mark(s driver.Stream, timed bool) (driver.Event, error) {
 	e, err := d.next.Mark(s, timed)
 	if err == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		d.events[e] = d.stream(s).now()
 	}
 	return e, err
@@ -23,8 +25,7 @@ func (d *device) after(s driver.Stream, e driver.Event) error {
 	if err := d.next.After(s, e); err != nil {
 		return err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	point, known := d.events[e]
 	if !known {
 		d.seeAll()
@@ -38,12 +39,10 @@ func (d *device) after(s driver.Stream, e driver.Event) error {
 
 // witness returns the function that notes that the host saw the event reached.
 func (d *device) witness(e driver.Event) func() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	point, known := d.events[e]
 	return func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		point.see()
 		if !known {
 			d.seeAll()

@@ -2,12 +2,12 @@ package validate
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/layer/internal/stack"
 )
 
@@ -48,8 +48,7 @@ func (d *device) runKernels(h driver.Stream, of *driver.Job, what string, uses [
 	if capturing {
 		err := queue()
 		if err == nil {
-			d.mu.Lock()
-			defer d.mu.Unlock()
+			defer slim.Hold(&d.mu)()
 			s.capture(uses)
 		}
 		return err
@@ -89,8 +88,7 @@ func (d *device) runKernels(h driver.Stream, of *driver.Job, what string, uses [
 	if of != nil && *of != 0 {
 		j.kernels = nil // a late finding goes to the stream, and this fault must not
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	s.overdue = append(s.overdue, j)
 	return nil
 }
@@ -98,8 +96,7 @@ func (d *device) runKernels(h driver.Stream, of *driver.Job, what string, uses [
 // begin refuses work whose declared writes race. Otherwise it claims the buffers, and
 // plans the probes.
 func (d *device) begin(j *job, probe bool) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	d.awaitRivals(j)
 	for _, u := range j.uses {
 		if u.access == writes {
@@ -152,8 +149,7 @@ func (d *device) awaitRivals(j *job) {
 }
 
 func (d *device) release(j *job) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	for _, u := range j.uses {
 		if u.buffer.holder == j {
 			u.buffer.holder = nil
@@ -167,8 +163,7 @@ func (j *job) write(u use, written span) write {
 }
 
 func (d *device) recordWrites(j *job) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	for _, u := range j.uses {
 		if u.access == writes {
 			u.buffer.record(j.write(u, u.span))
@@ -210,8 +205,7 @@ func (d *device) ended(j *job) (ended bool, failure error) {
 
 // reap settles the overdue jobs that have ended, and counts the rest.
 func (d *device) reap(s *stream) (behind int) {
-	s.reaping.Lock()
-	defer s.reaping.Unlock()
+	defer slim.Hold(&s.reaping)()
 	for {
 		d.mu.Lock()
 		overdue := s.overdue
@@ -236,7 +230,7 @@ func (d *device) reap(s *stream) (behind int) {
 func (d *device) settle(j *job, failure error) error {
 	defer d.retire(j)
 	if failure != nil {
-		return fmt.Errorf("validate: waiting for %s%s: %w", j.what, at(j.caller), failure)
+		return errs.Errorf("validate: waiting for %s%s: %w", j.what, at(j.caller), failure)
 	}
 	found := d.judge(j)
 	if fault := d.faultOf(j); found == nil {
@@ -262,8 +256,7 @@ func (d *device) retire(j *job) {
 		_ = d.next.DestroyEvent(j.fence) // it is gone even if that fails
 	}
 	d.staging.put(j.slots)
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	for _, u := range j.uses {
 		u.buffer.unsettled--
 	}

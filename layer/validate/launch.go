@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A use is what some work may do to one buffer.
@@ -33,8 +34,7 @@ const (
 func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 	m, kernels, err := d.next.Load(img)
 	if err == nil && img.ABI != 0 {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		d.compiled[m] = nil
 	}
 	return m, kernels, err
@@ -52,8 +52,7 @@ func (d *device) unload(m driver.Module) error {
 
 func (d *device) kernel(m driver.Module, name string) (driver.Kernel, driver.KernelInfo, error) {
 	k, info, err := d.next.Kernel(m, name)
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	if kernels, ok := d.compiled[m]; ok && err == nil && !d.exact[k] {
 		d.compiled[m], d.exact[k] = append(kernels, k), true
 	}
@@ -110,16 +109,14 @@ func fingerprint(l *driver.Launch) uint64 {
 
 func (d *device) beginCapture(h driver.Stream) error {
 	err := d.next.BeginCapture(h)
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	d.stream(h).capturing = err == nil
 	return err
 }
 
 func (d *device) endCapture(h driver.Stream) (driver.Graph, error) {
 	g, err := d.next.EndCapture(h)
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	s := d.stream(h)
 	if err == nil {
 		d.graphs[g] = s.captured

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // maxCompared is how much of a view is compared before and after a kernel.
@@ -114,8 +116,7 @@ func (d *device) judgeGuards(j *job, p guardProbe) error {
 		start := b.guards()[side].Offset - b.guard
 		hits = append(hits, fmt.Sprintf("%d to %d", start+hit.from, start+hit.to-1))
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	if hits == nil || b.damaged || b.repairs != p.repairs {
 		return nil // no damage, or that of earlier work
 	}
@@ -124,11 +125,11 @@ func (d *device) judgeGuards(j *job, p guardProbe) error {
 	// In a graph, each kernel that was given the buffer is a suspect.
 	var suspects []string
 	for _, u := range j.uses {
-		if u.buffer == b && u.stray && !slices.Contains(suspects, u.by) {
+		if u.buffer == b && u.stray && !slim.Contains(suspects, u.by) {
 			suspects = append(suspects, u.by)
 		}
 	}
-	return fmt.Errorf("validate: %w: %s%s wrote bytes %s of argument %d, a buffer of %d bytes",
+	return errs.Errorf("validate: %w: %s%s wrote bytes %s of argument %d, a buffer of %d bytes",
 		ErrOverrun, strings.Join(suspects, " or "), at(j.caller), strings.Join(hits, " and "), p.arg, b.size)
 }
 
@@ -136,8 +137,7 @@ func (d *device) judgeChange(j *job, p changeProbe) error {
 	changed := differences(p.before, p.after)
 	w := j.write(p.use, span{p.from + changed.from, p.from + changed.to})
 
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	b := p.buffer
 	if b.touches != p.touches || b.exposed {
 		return nil // the change may be another's

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/layer/internal/stack"
 )
 
@@ -59,7 +60,7 @@ func (b *buffer) race(w write) error {
 			verb = "may both write"
 			advice = "if they write different parts, pass each a Slice of its part: a Go kernel counts as writing all of a slice that it assigns to"
 		}
-		return fmt.Errorf("validate: %w: %v and %v %s bytes %d to %d of a buffer of %d; order the streams with Mark and After, or %s",
+		return errs.Errorf("validate: %w: %v and %v %s bytes %d to %d of a buffer of %d; order the streams with Mark and After, or %s",
 			ErrRace, old, w, verb, both.from, both.to-1, b.size, advice)
 	}
 	return nil

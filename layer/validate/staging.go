@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A pool keeps the probes' staging memory until the device closes, because
@@ -37,15 +38,13 @@ func (p *pool) get(size int) (slot, error) {
 	if err != nil {
 		return slot{}, err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	p.all = append(p.all, h)
 	return slot{class, memory}, nil
 }
 
 func (p *pool) put(slots []slot) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	for _, s := range slots {
 		p.free[s.class] = append(p.free[s.class], s)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A stream numbers its work from 1. Only the program's own events and waits
@@ -73,8 +74,7 @@ func (c *checker) stream(h driver.Stream) *stream {
 
 func (d *device) addStream(h driver.Stream, imported bool, err error) (driver.Stream, error) {
 	if err == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		d.made++
 		d.streams[h] = &stream{handle: h, number: d.made, imported: imported, after: clock{}}
 	}
@@ -112,8 +112,7 @@ func (d *device) fault(h driver.Stream) error {
 // discard forgets a late fault as the driver does, and keeps the layer's own findings.
 func (d *device) discard(h driver.Stream, j driver.Job) error {
 	err := d.next.Discard(h, j)
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	if s := d.stream(h); j == 0 && !errors.Is(s.late, ErrOverrun) && !errors.Is(s.late, ErrRace) {
 		if _, ok := errors.AsType[*driver.FaultError](s.late); ok {
 			s.late = nil
@@ -135,16 +134,14 @@ func (d *device) takeLate(h driver.Stream) error {
 	d.mu.Unlock()
 	d.reap(s)
 
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	late := s.late
 	s.late = nil
 	return late
 }
 
 func (d *device) sawIdle(h driver.Stream) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer slim.Hold(&d.mu)()
 	s := d.stream(h)
 	s.now().see()
 	if s.imported {
@@ -167,8 +164,7 @@ func (d *device) drain(h driver.Stream) error {
 
 func (d *device) lend(h driver.Stream, f func() error) error {
 	count := func(n int) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		defer slim.Hold(&d.mu)()
 		d.lending += n
 		d.seeAll()
 	}

@@ -11,12 +11,12 @@ package validate
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // The findings, for errors.Is.
@@ -43,13 +43,12 @@ func (layer) Name() string { return "validate" }
 
 func (l layer) Start(driver.Env) (*driver.Overlay, error) {
 	if l.patience < 0 {
-		return nil, fmt.Errorf("its patience, %v, is negative", l.patience)
+		return nil, errs.Errorf("its patience, %v, is negative", l.patience)
 	}
 	var mu sync.Mutex
 	checkers := map[string]*checker{}
 	return &driver.Overlay{Device: func(info driver.DeviceInfo, next *driver.Device) *driver.Device {
-		mu.Lock()
-		defer mu.Unlock()
+		defer slim.Hold(&mu)()
 		if checkers[info.Driver] == nil {
 			checkers[info.Driver] = &checker{
 				patience: l.patience, buffers: map[driver.Buffer]*buffer{},

@@ -3,7 +3,6 @@ package culike
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
@@ -107,7 +106,7 @@ func (d *Device) fill(h driver.Stream, dst driver.View, pattern []byte) error {
 	case 4:
 		fn = &d.API.MemsetD32Async
 	default:
-		return fmt.Errorf("a pattern has 1, 2 or 4 bytes, not %d", len(pattern))
+		return errs.Errorf("a pattern has 1, 2 or 4 bytes, not %d", len(pattern))
 	}
 	var word [4]byte
 	copy(word[:], pattern)
@@ -122,7 +121,7 @@ func (d *Device) mapView(h driver.Stream, v driver.View) ([]byte, error) {
 		return nil, err
 	}
 	if b.host == nil {
-		return nil, fmt.Errorf("%w: only pinned memory can be mapped", errors.ErrUnsupported)
+		return nil, errs.Errorf("%w: only pinned memory can be mapped", errors.ErrUnsupported)
 	}
 	return b.host[v.Offset:][:v.Size:v.Size], nil
 }

@@ -23,13 +23,13 @@ type Instance struct {
 	Title string // "CUDA" or "HIP", for errors
 	API   API
 
-	streams  handle.Table[driver.Stream, stream]
-	events   handle.Table[driver.Event, event]
-	buffers  handle.Table[driver.Buffer, buffer]
-	stagings handle.Table[driver.Staging, buffer]
-	modules  handle.Table[driver.Module, Module]
-	kernels  handle.Table[driver.Kernel, Kernel]
-	graphs   handle.Table[driver.Graph, graph]
+	streams  handle.Table[driver.Stream, *stream]
+	events   handle.Table[driver.Event, *event]
+	buffers  handle.Table[driver.Buffer, *buffer]
+	stagings handle.Table[driver.Staging, *buffer]
+	modules  handle.Table[driver.Module, *Module]
+	kernels  handle.Table[driver.Kernel, *Kernel]
+	graphs   handle.Table[driver.Graph, *graph]
 }
 
 // A Dialect is how one context differs from those of the other library.

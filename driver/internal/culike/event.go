@@ -10,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // maxSpareEvents bounds how many events of each kind wait to be used again.
@@ -103,8 +104,7 @@ func (d *Device) destroyEvent(h driver.Event) error {
 }
 
 func (p *spareEvents) keep(e *event) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	defer slim.Hold(&p.mu)()
 	if len(*e.home) == maxSpareEvents {
 		return false
 	}

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Gathering is when a device holds launches back, to send them as one graph.
@@ -150,8 +151,7 @@ func (g *gatherer) offer(k *Kernel, l *driver.Launch, p *params, shared int) boo
 		g.endRun()
 		return false
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	var now int64
 	if g.run > 0 {
 		if now = g.device.now(); now-g.lastAt.Load() > int64(g.device.Gathering.Gap) {
@@ -242,8 +242,7 @@ func (g *gatherer) launchEach(batch []*node) {
 // endRun comes before any other work on the stream, or question about it. g may be nil.
 func (g *gatherer) endRun() {
 	if g != nil && g.inRun.Load() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
+		defer slim.Hold(&g.mu)()
 		g.endRunLocked()
 	}
 }
@@ -271,8 +270,7 @@ func (g *gatherer) endRunLocked() {
 // lend ends the run, and counts a loan that begins or ends.
 func (g *gatherer) lend(loans int) {
 	if g != nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
+		defer slim.Hold(&g.mu)()
 		g.endRunLocked()
 		g.loans += loans
 	}

@@ -1,12 +1,13 @@
 package culike
 
 import (
-	"errors"
 	"math/bits"
 	"slices"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -99,7 +100,7 @@ func (c *graphCache) makeRoom() bool {
 	i := slices.IndexFunc(c.own, func(g *cachedGraph) bool { return c.batches-g.usedAt > staleAfter })
 	if i >= 0 {
 		_ = c.destroy(c.own[i]) // it is gone either way
-		c.own = slices.Delete(c.own, i, i+1)
+		c.own = slim.Delete(c.own, i, i+1)
 	}
 	return i >= 0
 }
@@ -195,18 +196,18 @@ func (c *graphCache) destroy(g *cachedGraph) (err error) {
 		err = d.destroy(&d.API.GraphExecDestroy, g.exec)
 	}
 	if g.template != 0 {
-		err = errors.Join(err, d.destroy(&d.API.GraphDestroy, g.template))
+		err = errs.Join(err, d.destroy(&d.API.GraphDestroy, g.template))
 	}
 	return err
 }
 
 func (c *graphCache) empty() (err error) {
 	for _, g := range c.own {
-		err = errors.Join(err, c.destroy(g))
+		err = errs.Join(err, c.destroy(g))
 	}
 	for _, general := range c.general {
 		if general.graph != nil {
-			err = errors.Join(err, c.destroy(general.graph))
+			err = errs.Join(err, c.destroy(general.graph))
 		}
 	}
 	c.own = nil

@@ -2,12 +2,12 @@ package culike
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // mostSpareGatherers keep their graphs between streams, for a program that makes a
@@ -36,8 +36,7 @@ func (d *Device) takeGatherer(stream Handle) *gatherer {
 	}
 	gs.mu.Unlock()
 
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	g.stream, g.graphs.broken = stream, false
 	g.failures.forget()
 	return g
@@ -60,22 +59,20 @@ func (d *Device) retire(g *gatherer) error {
 		return nil
 	}
 	err := g.dropGraphs()
-	gs.mu.Lock()
-	defer gs.mu.Unlock()
+	defer slim.Hold(&gs.mu)()
 	delete(gs.all, g)
 	return err
 }
 
 func (g *gatherer) dropGraphs() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	return g.graphs.empty()
 }
 
 // dropGraphs comes before a module is unloaded, since any graph may name its functions.
 func (d *Device) dropGraphs() (err error) {
 	d.gatherers.mu.Lock()
-	all := slices.Collect(maps.Keys(d.gatherers.all))
+	all := slim.Collect(maps.Keys(d.gatherers.all))
 	d.gatherers.mu.Unlock()
 	for _, g := range all {
 		err = errs.Join(err, g.dropGraphs())

@@ -1,13 +1,14 @@
 package culike
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // failures are why held launches of one stream did not run: the first of each job.
@@ -33,17 +34,15 @@ func (f *failures) index(j driver.Job) int {
 }
 
 func (f *failures) add(j driver.Job, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	if f.index(j) < 0 {
-		f.list = append(f.list, failure{j, fmt.Errorf("an earlier launch did not run: %w", err)})
+		f.list = append(f.list, failure{j, errs.Errorf("an earlier launch did not run: %w", err)})
 		f.some.Store(true)
 	}
 }
 
 func (f *failures) forget() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	f.list = nil
 	f.some.Store(false)
 }
@@ -52,8 +51,7 @@ func (f *failures) take(j driver.Job) (err error) {
 	if !f.some.Load() {
 		return nil
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	defer slim.Hold(&f.mu)()
 	if i := f.index(j); i >= 0 {
 		err = f.list[i].err
 		f.list = slices.Delete(f.list, i, i+1)

@@ -1,11 +1,11 @@
 package culike
 
 import (
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -35,8 +35,7 @@ func (w *sweeper) enlist(g *gatherer) {
 
 // add enlists g, and reports whether the caller must see to it that a sweeper runs.
 func (w *sweeper) add(g *gatherer) (none bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	if !g.enlisted.Swap(true) {
 		w.enlisted = append(w.enlisted, g)
 	}
@@ -72,10 +71,9 @@ func (w *sweeper) sweep(d *Device) {
 // next returns a gatherer whose launches are to be sent, which it takes off the list, and
 // how long to sleep. That is 0 if no other is enlisted, and no sweeper then counts as running.
 func (w *sweeper) next(d *Device) (overdue *gatherer, nap time.Duration) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer slim.Hold(&w.mu)()
 	now := d.now()
-	w.enlisted = slices.DeleteFunc(w.enlisted, func(g *gatherer) bool {
+	w.enlisted = slim.DeleteFunc(w.enlisted, func(g *gatherer) bool {
 		if g.heldAt.Load() != 0 || now-g.busyAt.Load() < int64(linger) {
 			return false
 		}
@@ -95,7 +93,7 @@ func (w *sweeper) next(d *Device) (overdue *gatherer, nap time.Duration) {
 		left := d.Gathering.Delay - time.Duration(now-at)
 		if left <= 0 || time.Duration(now-g.lastAt.Load()) > d.Gathering.Gap {
 			g.enlisted.Store(false)
-			overdue, w.enlisted = g, slices.Delete(w.enlisted, i, i+1)
+			overdue, w.enlisted = g, slim.Delete(w.enlisted, i, i+1)
 			break
 		}
 		nap = min(nap, left)

@@ -1,13 +1,13 @@
 package culike
 
 import (
-	"fmt"
 	"strings"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func (d *Device) global(h driver.Module, name string) (at uintptr, size int, err error) {
@@ -24,5 +24,5 @@ func (d *Device) global(h driver.Module, name string) (at uintptr, size int, err
 			return at, size, err
 		}
 	}
-	return 0, 0, fmt.Errorf("%w %q", driver.ErrNoGlobal, name)
+	return 0, 0, errs.Errorf("%w %q", driver.ErrNoGlobal, name)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 type graph struct {
@@ -73,8 +74,7 @@ func (d *Device) launchGraph(hs driver.Stream, hg driver.Graph) error {
 	if s == nil || g == nil {
 		return native.Stale("stream or graph")
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer slim.Hold(&g.mu)()
 	return d.Call(&d.API.GraphLaunch, g.native, s.native)
 }
 

@@ -2,7 +2,6 @@ package culike
 
 import (
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
@@ -18,7 +17,7 @@ func (d *Device) ImportStream(h Handle, own driver.Ownership, isOurs func() erro
 	}
 	if h == streamPerThread {
 		name := map[string]string{"CUDA": "CU_STREAM_PER_THREAD", "HIP": "hipStreamPerThread"}[d.Title]
-		return 0, fmt.Errorf("%s is another stream on each thread, and goroutines move between threads", name)
+		return 0, errs.Errorf("%s is another stream on each thread, and goroutines move between threads", name)
 	}
 	err = d.Do(func() error {
 		if err := isOurs(); err != nil {

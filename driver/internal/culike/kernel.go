@@ -2,7 +2,6 @@ package culike
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A code object from OpenCL C takes its local memory as a parameter. HIP ignores the
@@ -58,6 +58,8 @@ func (d *Device) NewKernel(m *Module, name string) (*Kernel, error) {
 }
 
 // named returns the kernel of that name, of which nothing else may be known.
+//
+//go:noinline
 func named(kernels []devimage.Kernel, name string) devimage.Kernel {
 	if i := slices.IndexFunc(kernels, func(k devimage.Kernel) bool { return k.Name == name }); i >= 0 {
 		return kernels[i]
@@ -89,7 +91,7 @@ func (d *Device) inspect(k *Kernel, m *Module) (err error) {
 	}
 	declared := named(m.Declared, k.info.Name).Params
 	if slices.ContainsFunc(declared, func(p devimage.Param) bool { return p.Kind == devimage.ParamOpaque }) {
-		return fmt.Errorf("%w: the kernel takes an image, a sampler, a pipe or a queue", errors.ErrUnsupported)
+		return errs.Errorf("%w: the kernel takes an image, a sampler, a pipe or a queue", errors.ErrUnsupported)
 	}
 	if slices.ContainsFunc(declared, func(p devimage.Param) bool { return p.Kind == devimage.ParamLocal }) {
 		k.info.DynamicLocal = false
@@ -143,7 +145,7 @@ func (api *API) function(m Handle, name string) (fn Handle, err error) {
 			return fn, err
 		}
 	}
-	return 0, fmt.Errorf("%w %q", driver.ErrNoKernel, name)
+	return 0, errs.Errorf("%w %q", driver.ErrNoKernel, name)
 }
 
 func (api *API) paramSizes(fn Handle) ([]int, error) {

@@ -2,12 +2,12 @@ package culike
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -56,11 +56,11 @@ func (p *params) list(want []int) (uintptr, error) {
 		return p.paddedList()
 	}
 	if len(p.sizes) != len(want) {
-		return 0, fmt.Errorf("the kernel takes %d arguments, not %d", len(want), len(p.sizes))
+		return 0, errs.Errorf("the kernel takes %d arguments, not %d", len(want), len(p.sizes))
 	}
 	for i, size := range p.sizes {
 		if size != want[i] {
-			return 0, fmt.Errorf("parameter %d takes %d bytes, not %d", i+1, want[i], size)
+			return 0, errs.Errorf("parameter %d takes %d bytes, not %d", i+1, want[i], size)
 		}
 	}
 	return uintptr(unsafe.Pointer(unsafe.SliceData(p.pointers))), nil
@@ -72,7 +72,7 @@ func (p *params) paddedList() (uintptr, error) {
 		total += aligned(size)
 	}
 	if total > maxParamBytes || len(p.sizes) > maxParamBytes {
-		return 0, fmt.Errorf("the arguments take more than %d bytes", maxParamBytes)
+		return 0, errs.Errorf("the arguments take more than %d bytes", maxParamBytes)
 	}
 	if p.padding == nil {
 		p.padding = &padding{used: maxParamBytes}
@@ -130,7 +130,7 @@ func (d *Device) launch(h driver.Stream, l *driver.Launch) error {
 // a thread's usual stack make a launch allocate.
 func (d *Device) refused(k *Kernel, err error) error {
 	if s := StatusOf(err); k.locals > usualStack && (s == ErrOutOfMemory || s == ErrInvalidValue) {
-		return fmt.Errorf("%w; the kernel has %d bytes of local variables, which %s reserves for every item that the GPU can run at once", err, k.locals, d.Title)
+		return errs.Errorf("%w; the kernel has %d bytes of local variables, which %s reserves for every item that the GPU can run at once", err, k.locals, d.Title)
 	}
 	return err
 }
@@ -211,7 +211,7 @@ func (d *Device) collect(p *params, args []driver.Arg, k *Kernel) (shared int, e
 // is, so that no launch lowers the limit under another.
 func (d *Device) allowShared(k *Kernel, shared int) error {
 	if shared > k.sharedLimit {
-		return fmt.Errorf("the kernel has room for %d bytes of dynamic shared memory, not %d", k.sharedLimit, shared)
+		return errs.Errorf("the kernel has room for %d bytes of dynamic shared memory, not %d", k.sharedLimit, shared)
 	}
 	err := d.Call(&d.API.FuncSetAttribute, k.native, uintptr(functionDynamicShared), uintptr(k.sharedLimit))
 	if err == nil {

@@ -22,7 +22,7 @@ type Module struct {
 	// Overlaps says that each kernel begins with goabi.Overlap.
 	Overlaps bool
 
-	kernels native.Kernels[Kernel]
+	kernels native.Kernels[*Kernel]
 }
 
 // Names lists the kernels that the image describes.

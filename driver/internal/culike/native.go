@@ -2,10 +2,10 @@ package culike
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func (d *Device) lendStream(h driver.Stream, f func() error) error {
@@ -38,7 +38,7 @@ func (d *Device) native(o driver.Object) (h uintptr, offset int, err error) {
 			return g.native, 0, nil
 		}
 	default:
-		return 0, 0, fmt.Errorf("%w: a %T has no native handle", errors.ErrUnsupported, o)
+		return 0, 0, errs.Errorf("%w: a %T has no native handle", errors.ErrUnsupported, o)
 	}
 	return 0, 0, native.Stale("object")
 }

@@ -3,12 +3,12 @@
 package native
 
 import (
-	"fmt"
 	"reflect"
 	"strings"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Func is a vendor's function that knows its name, for errors.
@@ -51,7 +51,7 @@ func (f *Func) Check(result int32) error {
 }
 
 // failure stands apart so that Check is inlined.
-func (f *Func) failure(result int32) error { return fmt.Errorf("%s: %w", f.Name, f.Explain(result)) }
+func (f *Func) failure(result int32) error { return errs.Errorf("%s: %w", f.Name, f.Explain(result)) }
 
 // Bind fills in the struct that table points to, whose fields are all of type [Func]. A field's symbol is
 // its name after the prefix, unless a tag lists the symbols that will do, newest
@@ -87,7 +87,7 @@ func bind(table any, lib *dl.Library, explain func(int32) error, tagOf func(refl
 			}
 		}
 		if !f.Present() && !optional {
-			return fmt.Errorf("it has no function %s", f.Name)
+			return errs.Errorf("it has no function %s", f.Name)
 		}
 		value.Set(reflect.ValueOf(f))
 	}

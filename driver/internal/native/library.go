@@ -3,11 +3,11 @@ package native
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/discovery"
 	"github.com/gantry-go/gantry/internal/dl"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/privilege"
 )
 
@@ -50,5 +50,5 @@ func (s Search) Open(env driver.Env) (*dl.Library, driver.Library, error) {
 	if first == nil {
 		return nil, driver.Library{}, errors.New(s.Remedy)
 	}
-	return nil, driver.Library{}, fmt.Errorf("%w; %s", first, s.Remedy)
+	return nil, driver.Library{}, errs.Errorf("%w; %s", first, s.Remedy)
 }

@@ -1,6 +1,9 @@
 package relay
 
-import "github.com/gantry-go/gantry/internal/errs"
+import (
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
+)
 
 // Piece is the most that a copy between contexts holds in host memory on a side.
 const Piece = 8 << 20
@@ -25,8 +28,7 @@ type Side struct {
 // used. The stream goes on only after that, since the other devices may be closed
 // as soon as it does. The caller starts the stream.
 func (r *Relay) Copy(stream Queue, dst, src Side, size int, release func() error) error {
-	r.order.Lock()
-	defer r.order.Unlock()
+	defer slim.Hold(&r.order)()
 	err := r.copy(stream, dst, src, size, release)
 	if err == nil {
 		return nil

@@ -7,12 +7,12 @@ package relay
 
 import (
 	"cmp"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 	"github.com/gantry-go/gantry/internal/worklist"
 )
 
@@ -63,16 +63,14 @@ func (r *Relay) After(q Queue, ended Ask, source *Relay) error {
 		r.noteWait(inherit())
 		return nil
 	}
-	r.order.Lock()
-	defer r.order.Unlock()
+	defer slim.Hold(&r.order)()
 	return r.pass(ended, q, inherit)
 }
 
 // HandOver makes to wait for all that from holds so far. Unless it fails, between
 // runs after that work and before to goes on. The caller starts to.
 func (r *Relay) HandOver(from, to Queue, between func() error) error {
-	r.order.Lock()
-	defer r.order.Unlock()
+	defer slim.Hold(&r.order)()
 	return r.handOver(from, to, between)
 }
 
@@ -123,8 +121,7 @@ func (r *Relay) Open(signal func() error) {
 // Follow calls queue while no gate is being queued. Unless that fails, job runs
 // once the earlier gates have opened, and before any later one does.
 func (r *Relay) Follow(queue, job func() error) error {
-	r.order.Lock()
-	defer r.order.Unlock()
+	defer slim.Hold(&r.order)()
 	err := queue()
 	if err == nil {
 		r.jobs.Add(func() { r.Note(job()) })
@@ -145,7 +142,7 @@ func (r *Relay) Note(err error) {
 
 func (r *Relay) noteWait(err error) {
 	if err != nil {
-		r.Note(fmt.Errorf("waiting for another device: %w", err))
+		r.Note(errs.Errorf("waiting for another device: %w", err))
 	}
 }
 

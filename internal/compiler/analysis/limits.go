@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Limits are what may be assumed of a launch. The zero value assumes nothing.
@@ -64,6 +65,7 @@ func inputOf(in *ir.Instr) input { return input{in.Op, in.Width, in.Imm, in.Mem}
 
 func gridSize(dim int64) input { return input{op: ir.OpGridSize, imm: dim} }
 
+//go:noinline
 func (ls Limits) of(x input) (most int64, ok bool) {
 	if i := slices.IndexFunc(ls, func(l limit) bool { return l.input == x }); i >= 0 {
 		return ls[i].most, true
@@ -93,7 +95,7 @@ func IsFlat(k *ir.Kernel) bool {
 // such as that of the items beyond the grid.
 func usedDimensions(k *ir.Kernel) (dims [3]bool) {
 	needed := map[*ir.Instr]bool{}
-	for _, in := range slices.Backward(slices.Collect(ir.Walk(k.Body))) {
+	for _, in := range slices.Backward(slim.Collect(ir.Walk(k.Body))) {
 		returns := in.Op == ir.OpIf && len(in.Body) == 1 && in.Body[0].Op == ir.OpReturn
 		if returns || in.Op.IsPure() && !needed[in] {
 			continue

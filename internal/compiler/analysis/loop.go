@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Counter is a variable that changes by the same step in each trip of a loop,
@@ -41,7 +42,7 @@ func FindCounter(loop *ir.Instr) *Counter {
 // stepOf returns what each trip adds to the variable that it has read as value,
 // if nothing else sets it.
 func stepOf(loop, value *ir.Instr) (step *ir.Instr) {
-	if value.Op != ir.OpGet || !slices.Contains(loop.Body, value) {
+	if value.Op != ir.OpGet || !slim.Contains(loop.Body, value) {
 		return nil
 	}
 	for in := range ir.Walk(loop.Body) {
@@ -49,7 +50,7 @@ func stepOf(loop, value *ir.Instr) (step *ir.Instr) {
 			continue
 		}
 		sum := in.Args[0]
-		if step != nil || sum.Op != ir.OpAdd || sum.Args[0] != value || !slices.Contains(loop.Body, in) || !invariant(loop, sum.Args[1]) {
+		if step != nil || sum.Op != ir.OpAdd || sum.Args[0] != value || !slim.Contains(loop.Body, in) || !invariant(loop, sum.Args[1]) {
 			return nil
 		}
 		step = sum.Args[1]
@@ -58,13 +59,13 @@ func stepOf(loop, value *ir.Instr) (step *ir.Instr) {
 }
 
 // invariant reports whether a value that a loop's own list can see is the same in every trip.
-func invariant(loop, x *ir.Instr) bool { return x.Op.ReadsLaunch() || !slices.Contains(loop.Body, x) }
+func invariant(loop, x *ir.Instr) bool { return x.Op.ReadsLaunch() || !slim.Contains(loop.Body, x) }
 
 // endsWithin reports whether the test is known to hold in one of the first trips.
 func (c *Counter) endsWithin(value *ir.Instr, trips int) bool {
 	for ; trips > 0 && value != nil; trips-- {
 		args := []*ir.Instr{value, value}
-		args[slices.Index(c.Test.Args, c.Limit)] = c.Limit
+		args[slim.Index(c.Test.Args, c.Limit)] = c.Limit
 		if ends := ir.Fold(c.Test.Op, ir.Bool, args); ends == nil || ends.Is(1) {
 			return ends != nil
 		}

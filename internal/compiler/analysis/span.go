@@ -33,6 +33,8 @@ func Whole(t ir.Type) Span {
 func (r Span) Union(q Span) Span { return Span{min(r.Lo, q.Lo), max(r.Hi, q.Hi)} }
 
 // Fits reports whether a t can hold every value in r.
+//
+//go:noinline
 func (r Span) Fits(t ir.Type) bool { return r.Union(Whole(t)) == Whole(t) }
 
 // Ones returns the least 2ⁿ-1 that is not below x >= 0.
@@ -78,6 +80,8 @@ func (s *Ranges) Span(x *ir.Instr) Span {
 }
 
 // OfType returns the span of a value that could be any of its width.
+//
+//go:noinline
 func OfType(in *ir.Instr) Span {
 	if in.Width == 1 || in.Width == 2 {
 		return Span{0, 1<<(8*in.Width) - 1}

@@ -2,7 +2,8 @@ package ir
 
 import (
 	"math"
-	"slices"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Const returns the constant of type t with the low bits of x.
@@ -50,6 +51,8 @@ func Zero(t Type) *Instr {
 func (in *Instr) IsConst() bool { return in.Op == OpConst || in.Op == OpRef }
 
 // Is reports whether in is the integer or Bool constant c.
+//
+//go:noinline
 func (in *Instr) Is(c int64) bool { return in.Op == OpConst && in.Int() == c }
 
 // Int returns an integer constant, sign-extended.
@@ -61,6 +64,8 @@ func (in *Instr) Int() int64 {
 }
 
 // Float returns a float constant.
+//
+//go:noinline
 func (in *Instr) Float() float64 {
 	if in.Type == F32 {
 		return float64(math.Float32frombits(uint32(in.Imm)))
@@ -103,7 +108,7 @@ func (b *Builder) Op(op Op, args ...*Instr) *Instr {
 //
 //go:noinline
 func (b *Builder) Typed(op Op, t Type, args ...*Instr) *Instr {
-	return b.Add(&Instr{Op: op, Type: t, Args: slices.Clone(args)}) // so that no caller has code to allocate them
+	return b.Add(&Instr{Op: op, Type: t, Args: slim.Clone(args)}) // so that no caller has code to allocate them
 }
 
 // Dim appends an operation whose Imm is a dimension.
@@ -136,7 +141,7 @@ func (b *Builder) Set(v *Var, x *Instr) { b.Add(&Instr{Op: OpSet, Var: v, Args: 
 //
 //go:noinline
 func (b *Builder) Access(op Op, t Type, m *Memory, args ...*Instr) *Instr {
-	in := &Instr{Op: op, Type: t, Mem: m, Width: t.Size(), Args: slices.Clone(args)}
+	in := &Instr{Op: op, Type: t, Mem: m, Width: t.Size(), Args: slim.Clone(args)}
 	if op == OpStore {
 		in.Type = Void
 	}
@@ -236,7 +241,7 @@ func (b *Builder) Update(access *Instr, f func(old *Instr) *Instr) *Instr {
 
 // Bind makes an access that goes through a Ref into one of m, and returns it.
 func (b *Builder) Bind(access *Instr, m *Memory) *Instr {
-	access.Mem, access.Args = m, slices.Clone(access.Args[:len(access.Args)-1])
+	access.Mem, access.Args = m, slim.Clone(access.Args[:len(access.Args)-1])
 	switch offset := access.Args[0]; {
 	case m.Space == Global:
 	case offset.IsConst():

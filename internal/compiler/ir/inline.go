@@ -3,6 +3,8 @@ package ir
 import (
 	"math"
 	"slices"
+
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Func is a function of the stored form. It may not call itself.
@@ -104,7 +106,7 @@ func InlineHere(body []*Instr, named Bodies) []*Instr {
 		case in.Op == OpResult && returned[in.Target] != nil:
 			return returned[in.Target][in.Imm]
 		}
-		in.Args = slices.Clone(in.Args) // which it may have shared with another
+		in.Args = slim.Clone(in.Args) // which it may have shared with another
 		return in
 	})
 }

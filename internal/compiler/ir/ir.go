@@ -198,4 +198,6 @@ func (in *Instr) Accessed() Type {
 }
 
 // Touches reports whether in is an access that names a memory of that space.
+//
+//go:noinline
 func (in *Instr) Touches(s Space) bool { return in.Op.IsAccess() && in.Mem != nil && in.Mem.Space == s }

@@ -187,7 +187,7 @@ const (
 	// the next result, a # for the next operand, and an @ for the address of that offset in Mem.
 	OpMachine
 
-	numOps
+	NumOps // the length of a table with a row for each
 )
 
 // OfLength is the Imm, until the Expanded form, of an OpCheck on a high bound of an array or a string. Those have no capacity.

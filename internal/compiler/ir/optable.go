@@ -75,7 +75,7 @@ const (
 	together  = subGroup | collective
 )
 
-var opTable = [numOps]opInfo{
+var opTable = [NumOps]opInfo{
 	OpConst: {"const", "", pure, 0},
 	OpRef:   {"ref", "", pure, 0},
 
@@ -226,7 +226,7 @@ func (op Op) String() string { return opTable[op].name }
 
 // Ops yields every operation.
 func Ops(yield func(Op) bool) {
-	for op := range numOps {
+	for op := range NumOps {
 		if !yield(op) {
 			return
 		}
@@ -238,18 +238,24 @@ func (op Op) In(f Form) bool { return opTable[op].forms == 0 || opTable[op].form
 
 // IsPure reports whether op has no effect, and a result that depends only on
 // its operands and on which item runs it.
+//
+//go:noinline
 func (op Op) IsPure() bool { return op.is(pure) }
 
 // Commutes reports whether the two operands of op may be swapped.
 func (op Op) Commutes() bool { return op.is(commutes) }
 
 // IsCompare reports whether op is a comparison.
+//
+//go:noinline
 func (op Op) IsCompare() bool { return op.is(compares) }
 
 // Converts reports whether op changes the type of a number.
 func (op Op) Converts() bool { return op.is(converts) }
 
 // Divides reports whether op divides integers, and so may trap on a bad operand.
+//
+//go:noinline
 func (op Op) Divides() bool { return op.is(divides) }
 
 // IsSlow reports whether op costs more than a branch.
@@ -275,21 +281,29 @@ func (op Op) ReadsLaunch() bool { return op.is(launch) }
 func (op Op) HasDim() bool { return op.is(hasDim) }
 
 // HasBody reports whether op holds other instructions.
+//
+//go:noinline
 func (op Op) HasBody() bool { return op.is(hasBody) }
 
 // IsAccess reports whether op reads or writes memory.
+//
+//go:noinline
 func (op Op) IsAccess() bool { return op.is(accesses) }
 
 // Writes reports whether op may write memory.
 func (op Op) Writes() bool { return op.is(writes) }
 
 // IsAtomic reports whether op is an atomic access.
+//
+//go:noinline
 func (op Op) IsAtomic() bool { return op.is(atomic) }
 
 // IsSubGroup reports whether op needs a device with sub-groups.
 func (op Op) IsSubGroup() bool { return op.is(subGroup) }
 
 // IsCollective reports whether several items must get to op together.
+//
+//go:noinline
 func (op Op) IsCollective() bool { return op.is(collective) }
 
 // Negation returns the comparison of b with a that is true when op of a with b is not.

@@ -37,9 +37,13 @@ func Int(size int) Type { return I32 + Type(size/8) }
 func Vector(t Type, lanes int) Type { return t | Type(lanes-1)<<8 }
 
 // Kind returns the kind of each lane.
+//
+//go:noinline
 func (t Type) Kind() Kind { return Kind(t.Lane() >> 2) }
 
 // Bits returns the size of each lane, which is 0 for a type that is never in memory.
+//
+//go:noinline
 func (t Type) Bits() int {
 	if t.Kind() <= KindBool {
 		return 0

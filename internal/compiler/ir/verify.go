@@ -1,10 +1,11 @@
 package ir
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/printing"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Verify checks that k keeps the rules of a form, on which passes and emitters
@@ -12,7 +13,7 @@ import (
 func Verify(k *Kernel, form Form) error {
 	v := verifier{k: k, form: form, states: make(map[*Instr]state, Size(k.Body))}
 	if err := v.list(k.Body); err != nil {
-		return fmt.Errorf("kernel %s: %w", k.Name, err)
+		return errs.Errorf("kernel %s: %w", k.Name, err)
 	}
 	return nil
 }
@@ -21,7 +22,7 @@ func Verify(k *Kernel, form Form) error {
 func VerifyFunc(f *Func) error {
 	v := verifier{f: f, form: Stored, states: map[*Instr]state{}}
 	if err := v.list(f.Body); err != nil {
-		return fmt.Errorf("function %s: %w", f.Name, err)
+		return errs.Errorf("function %s: %w", f.Name, err)
 	}
 	return nil
 }
@@ -46,7 +47,7 @@ const (
 func (v *verifier) list(list []*Instr) error {
 	for i, in := range list {
 		if problem := v.problem(in, i == len(list)-1); problem != "" {
-			return fmt.Errorf("%s from %v: %s", in.Op, in.Pos, problem)
+			return errs.Errorf("%s from %v: %s", in.Op, in.Pos, problem)
 		}
 		if in.Op.HasBody() {
 			v.states[in] = around
@@ -166,7 +167,7 @@ func (v *verifier) typed(in *Instr) bool {
 	case OpFresh, OpReserve:
 		return in.Mem.Space == Shared
 	case OpPrint:
-		return t == Void && len(in.Args) <= printing.MaxWords && takes(slices.Repeat([]Type{I64}, len(in.Args))...)
+		return t == Void && len(in.Args) <= printing.MaxWords && takes(slim.Repeat([]Type{I64}, len(in.Args))...)
 	case OpRsqrt:
 		return t == F32
 	case OpApprox:
@@ -180,7 +181,7 @@ func (v *verifier) typed(in *Instr) bool {
 	case OpBitcast:
 		return takes(a) && (isBits(a, t) || isBits(t, a))
 	case OpPack:
-		return t.Lanes() > 1 && takes(slices.Repeat([]Type{t.Lane()}, t.Lanes())...)
+		return t.Lanes() > 1 && takes(slim.Repeat([]Type{t.Lane()}, t.Lanes())...)
 	case OpExtract:
 		return takes(a) && a.Lanes() > 1 && t == a.Lane() && uint64(in.Imm) < uint64(a.Lanes())
 	case OpGet:

@@ -222,6 +222,8 @@ func Leaves(list []*Instr) bool {
 }
 
 // IsExit reports whether in is a branch that only leaves if its condition holds.
+//
+//go:noinline
 func (in *Instr) IsExit() bool { return in.Op == OpIf && Leaves(in.Body) && len(in.Else) == 0 }
 
 // Has reports whether list, or one nested in it, has the operation.

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -15,10 +16,12 @@ func identity() string {
 	if !ok {
 		return ""
 	}
+	versions := []string{build.GoVersion}
 	for _, m := range append(build.Deps, &build.Main) {
 		if m.Path == module && m.Replace == nil && m.Sum != "" {
 			return m.Sum
 		}
+		versions = append(versions, m.Path, cmp.Or(m.Replace, m).Version)
 	}
 	path, err := os.Executable()
 	if err != nil {
@@ -28,5 +31,5 @@ func identity() string {
 	if err != nil {
 		return ""
 	}
-	return fmt.Sprint(build, path, file.Size(), file.ModTime().UnixNano())
+	return fmt.Sprint(versions, build.Settings, path, file.Size(), file.ModTime().UnixNano())
 }

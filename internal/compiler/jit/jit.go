@@ -5,7 +5,6 @@ package jit
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -20,6 +19,8 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/lower"
 	"github.com/gantry-go/gantry/internal/compiler/marks"
 	"github.com/gantry-go/gantry/internal/compiler/target"
+	"github.com/gantry-go/gantry/internal/digest"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -130,7 +131,7 @@ func (c *Compiler) Check(img *devimage.Image, kernel string) error {
 	return err
 }
 
-func (c *Compiler) open(img *devimage.Image, kernel string) (k stored.Kernel, content [sha256.Size]byte, err error) {
+func (c *Compiler) open(img *devimage.Image, kernel string) (k stored.Kernel, content digest.Sum, err error) {
 	file, err := stored.Open(string(img.Data))
 	if err == nil {
 		k, content, err = file.Kernel(kernel)
@@ -144,7 +145,7 @@ func (c *Compiler) open(img *devimage.Image, kernel string) (k stored.Kernel, co
 	return k, content, cmp.Or(err, c.sameSources(k, img.Source))
 }
 
-func unusable(err error) error { return fmt.Errorf("the kernels that gantry gen wrote: %w", err) }
+func unusable(err error) error { return errs.Errorf("the kernels that gantry gen wrote: %w", err) }
 
 func emit(k *ir.Kernel, t *target.Target) (devimage.Image, error) {
 	k, err := compiler.Lower(k, t, nil)

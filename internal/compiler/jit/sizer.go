@@ -3,7 +3,6 @@ package jit
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 	"math/bits"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/lower"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const (
@@ -72,7 +72,7 @@ func (s *Sizer) Choose(l *driver.Launch, limit int) (units [lower.MaxSized]uint1
 
 // TooMuchShared is the error for a kernel that a device has no room for.
 func TooMuchShared(bytes, limit int64) error {
-	return fmt.Errorf("%w: the kernel needs %d bytes of shared memory, and the device has %d; use smaller tiles", errors.ErrUnsupported, bytes, limit)
+	return errs.Errorf("%w: the kernel needs %d bytes of shared memory, and the device has %d; use smaller tiles", errors.ErrUnsupported, bytes, limit)
 }
 
 func input(l *driver.Launch, in *ir.Instr) uint64 {

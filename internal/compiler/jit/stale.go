@@ -2,9 +2,7 @@ package jit
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -15,6 +13,8 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/archive"
 	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
 	"github.com/gantry-go/gantry/internal/compiler/marks"
+	"github.com/gantry-go/gantry/internal/digest"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 const regenerate = "since gantry gen compiled the kernel; run go generate, or go tool gantry gen"
@@ -26,7 +26,7 @@ func sameLayouts(k stored.Kernel, host devimage.GoKernel) error {
 	}
 	for i, p := range k.Params {
 		if t := f.Type().In(i + 1); marks.Layout(marks.LayoutOf(t)) != k.Layouts[i] {
-			return fmt.Errorf("the layout of the parameter %s, a %v, has changed %s", p.Name, t, regenerate)
+			return errs.Errorf("the layout of the parameter %s, a %v, has changed %s", p.Name, t, regenerate)
 		}
 	}
 	return nil
@@ -42,7 +42,7 @@ func (c *Compiler) sameSources(k stored.Kernel, file string) error {
 		dir = ""
 	}
 	if name := tree.Changed(dir, k.Sources); name != "" {
-		return fmt.Errorf("%s has changed %s", name, regenerate)
+		return errs.Errorf("%s has changed %s", name, regenerate)
 	}
 	return nil
 }
@@ -57,7 +57,7 @@ func startedByGo() bool {
 	path, _ := os.Executable()
 	folders := strings.Split(filepath.ToSlash(path[max(0, strings.LastIndex(path, "go-build")):]), "/")
 	sum, cached := strings.CutSuffix(filepath.Base(filepath.Dir(path)), "-d")
-	return len(folders) > 2 && isNumbered(folders[0], "go-build") && isNumbered(folders[1], "b") || cached && len(sum) == 2*sha256.Size
+	return len(folders) > 2 && isNumbered(folders[0], "go-build") && isNumbered(folders[1], "b") || cached && len(sum) == 2*digest.Size
 }
 
 func isNumbered(name, prefix string) bool {
@@ -87,7 +87,7 @@ func tablesOf(k stored.Kernel, all []devimage.Table) (tables Tables, err error) 
 func (tables Tables) Check() error {
 	for _, t := range tables {
 		if !bytes.Equal(t.Bytes, t.copied) {
-			return fmt.Errorf("%s has changed since gantry gen copied it into the kernel; "+
+			return errs.Errorf("%s has changed since gantry gen copied it into the kernel; "+
 				"run go generate or, if the program writes to it, pass it as a parameter", t.Name)
 		}
 	}

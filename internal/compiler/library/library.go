@@ -7,13 +7,13 @@
 package library
 
 import (
-	"fmt"
+	_ "embed"
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
-
-	_ "embed"
+	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 //go:generate go run ./generate
@@ -24,7 +24,7 @@ var file string
 // Bodies finds the body of each named operation that a body calls, directly or
 // not. If own is not nil it is asked first, and gives nil for a name that it lacks.
 func Bodies(body []*ir.Instr, own func(name string) []*ir.Instr) (ir.Bodies, error) {
-	named := slices.DeleteFunc(ir.Callees(body), func(f *ir.Func) bool { return !f.Named || f.IsTile() })
+	named := slim.DeleteFunc(ir.Callees(body), func(f *ir.Func) bool { return !f.Named || f.IsTile() })
 	if len(named) == 0 {
 		return nil, nil
 	}
@@ -39,7 +39,7 @@ func Bodies(body []*ir.Instr, own func(name string) []*ir.Instr) (ir.Bodies, err
 			return nil, err
 		}
 		if found == nil || !slices.Equal(found.Params, f.Params) || !slices.Equal(found.Results, f.Results) {
-			return nil, fmt.Errorf("the kernel uses the operation %q, which this Gantry lacks; upgrade Gantry, or run go generate", f.Name)
+			return nil, errs.Errorf("the kernel uses the operation %q, which this Gantry lacks; upgrade Gantry, or run go generate", f.Name)
 		}
 		if bodies[f] = found.Body; own != nil {
 			if better := own(f.Name); better != nil {

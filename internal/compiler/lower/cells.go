@@ -139,7 +139,7 @@ func (c cell) part() *ir.Instr {
 	return take(c.Get(seen))
 }
 
-var atomicSteps = map[ir.Op]ir.Op{
+var atomicSteps = [ir.NumOps]ir.Op{
 	ir.OpAtomicAdd: ir.OpAdd, ir.OpAtomicAnd: ir.OpAnd, ir.OpAtomicOr: ir.OpOr, ir.OpAtomicXor: ir.OpXor,
 	ir.OpAtomicMinS: ir.OpMinS, ir.OpAtomicMinU: ir.OpMinU, ir.OpAtomicMaxS: ir.OpMaxS, ir.OpAtomicMaxU: ir.OpMaxU,
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Checks replaces every check with control flow that ends in one OpFault, and
@@ -280,7 +281,7 @@ func (c *checker) guardAccess(in *ir.Instr) {
 		size = b.Op(ir.OpMul, length, ir.Const(t, int64(c.k.Params[in.Mem.Param].Size)))
 	}
 	access := *in
-	access.Args = slices.Clone(in.Args)
+	access.Args = slim.Clone(in.Args)
 	access.Args[0], access.Imm = b.Op(ir.OpAdd, in.Args[0], ir.Const(t, in.Imm)), 0
 	access.Args[0] = b.Op(ir.OpAnd, access.Args[0], ir.Const(t, int64(-in.Width)))
 	inside := b.Op(ir.OpLtU, access.Args[0], size)

@@ -1,10 +1,9 @@
 package lower
 
 import (
-	"slices"
-
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Convention makes a Guarded kernel follow the calling convention of package
@@ -45,7 +44,7 @@ func Convention(k *ir.Kernel) {
 		return in
 	})
 
-	k.Params, k.Pointers, k.Block = slices.Clone(k.Params), nil, layout.Size
+	k.Params, k.Pointers, k.Block = slim.Clone(k.Params), nil, layout.Size
 	for i, p := range k.Params {
 		if p.Memory != nil {
 			k.Params[i] = new(*p) // the stored kernel shares it

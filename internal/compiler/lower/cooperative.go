@@ -5,6 +5,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // This file has products on Vulkan's cooperative matrices. Nothing tells which item holds which
@@ -115,7 +116,7 @@ func (x *tiler) findSettles(list []*ir.Instr, open []*tile) {
 	closes := func(s *tile) bool {
 		i := slices.Index(open, s)
 		if i >= 0 {
-			open = slices.Delete(open, i, i+1)
+			open = slim.Delete(open, i, i+1)
 		}
 		return i >= 0
 	}
@@ -124,7 +125,7 @@ func (x *tiler) findSettles(list []*ir.Instr, open []*tile) {
 			x.settles[in] = append(x.settles[in], s)
 		}
 	}
-	open = slices.Clone(open)
+	open = slim.Clone(open)
 	for i, in := range list {
 		switch in.TileOp() {
 		case ir.TileSums:

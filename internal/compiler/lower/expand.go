@@ -6,6 +6,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 )
 
+//go:noinline
 func i32(x int) *ir.Instr { return ir.Const(ir.I32, int64(x)) }
 
 // Expand spells out an Inlined kernel in small operations. It also adds what Go

@@ -6,6 +6,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Gate gives a Guarded kernel the parameter goabi.Gate, and makes its items end
@@ -99,5 +100,5 @@ func (g gater) guard(list []*ir.Instr) []*ir.Instr {
 		leave()
 		b.Add(in)
 	}
-	return slices.Replace(list, at, at+1, b.List...)
+	return slim.Concat(list[:at], b.List, list[at+1:])
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // maxMerged bounds the checks and stores behind one branch.
@@ -94,7 +95,7 @@ func (c *checker) merge(b *ir.Builder, held []*ir.Instr, block *ir.Instr) {
 		b.Set(c.site, site)
 		b.Break(block)
 	}, nil)
-	b.List = append(b.List, slices.DeleteFunc(held, isCheck)...)
+	b.List = append(b.List, slim.DeleteFunc(held, isCheck)...)
 }
 
 // A bounded is a test that an index plus a constant is below a length.

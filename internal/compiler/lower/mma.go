@@ -3,10 +3,10 @@ package lower
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // This file has the matrix instructions of NVIDIA's sm_75 and later.
@@ -35,7 +35,7 @@ func (x *tiler) hasInstruction(a factor) bool {
 
 // machine appends an OpMachine whose results, if it has any, are of type t.
 func (x *tiler) machine(text string, m *ir.Memory, t ir.Type, args ...*ir.Instr) []*ir.Instr {
-	f := &ir.Func{Name: text, Results: slices.Repeat([]ir.Type{t}, strings.Count(text, "$"))}
+	f := &ir.Func{Name: text, Results: slim.Repeat([]ir.Type{t}, strings.Count(text, "$"))}
 	return x.results(&ir.Instr{Op: ir.OpMachine, Func: f, Mem: m, Args: args})
 }
 
@@ -193,7 +193,7 @@ func (x *tiler) multiplyWords(s *tile, e ir.Element, left, right []*ir.Instr, pl
 	}
 	text := "mma.sync.aligned." + name + " " + vector("$", 2*rows) + ", " + vector("#", rows*words) + ", " + vector("#", words) + ", " + vector("#", 2*rows)
 	for at := 0; at < len(left); at += rows * words {
-		args, places := append(slices.Clone(left[at:][:rows*words]), right[at/2:][:words]...), places[at%2*2:][:2*rows]
+		args, places := append(slim.Clone(left[at:][:rows*words]), right[at/2:][:words]...), places[at%2*2:][:2*rows]
 		for _, i := range places {
 			args = append(args, x.sum(s, i32(i)))
 		}

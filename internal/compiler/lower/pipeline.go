@@ -5,6 +5,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A pipeline is a loop whose loads start some trips early. Each of its tiles has a copy in each
@@ -126,7 +127,7 @@ func (x *tiler) findTiles(p *pipeline) bool {
 }
 
 func (x *tiler) loadsLater(p *pipeline, top *ir.Instr, t *tile) bool {
-	return ir.Contains(p.loop.Body[slices.Index(p.loop.Body, top):], func(in *ir.Instr) bool { return in.TileOp() == ir.TileLoad && x.operand(in, 0) == t })
+	return ir.Contains(p.loop.Body[slim.Index(p.loop.Body, top):], func(in *ir.Instr) bool { return in.TileOp() == ir.TileLoad && x.operand(in, 0) == t })
 }
 
 func isBuffer(ref *ir.Instr) bool {
@@ -154,7 +155,7 @@ func (p *pipeline) findScouted(uniform *analysis.Uniformity) bool {
 			return true
 		}
 		p.scouted[in] = true
-		if !slices.Contains(body, in) || in.Op == ir.OpResult || in.Op.IsCollective() || in.Op == ir.OpLoad && in.Touches(ir.Private) {
+		if !slim.Contains(body, in) || in.Op == ir.OpResult || in.Op.IsCollective() || in.Op == ir.OpLoad && in.Touches(ir.Private) {
 			return false
 		}
 		return !slices.ContainsFunc(in.Args, func(a *ir.Instr) bool { return !uniform.WholeGroupHas(a) || !scout(a) }) &&

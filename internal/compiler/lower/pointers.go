@@ -7,6 +7,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Pointers gives every access its Memory. Where that is known only at run time,
@@ -24,7 +25,7 @@ func Pointers(k *ir.Kernel) (changed bool) {
 	for in := range ir.Walk(k.Body) {
 		if in.Op.IsAccess() && (in.Mem == nil || in.Mem.Space == ir.Table) {
 			// gantry gen has shown that no table is written.
-			accessed[in] = slices.DeleteFunc(slices.Clone(refs.Accessed(in)), func(m *ir.Memory) bool {
+			accessed[in] = slim.DeleteFunc(slim.Clone(refs.Accessed(in)), func(m *ir.Memory) bool {
 				return m.Space == ir.Table && in.Op != ir.OpLoad
 			})
 		}
@@ -102,7 +103,7 @@ func unshared(b *ir.Builder, in *ir.Instr) *ir.Instr {
 	case ir.OpAtomicCAS:
 		next = b.Op(ir.OpSelect, b.Op(ir.OpEq, old, in.Args[1]), next, old)
 	default:
-		next = b.Op(map[ir.Op]ir.Op{
+		next = b.Op([ir.NumOps]ir.Op{
 			ir.OpAtomicAdd: ir.OpAdd, ir.OpAtomicFAdd: ir.OpFAdd,
 			ir.OpAtomicAnd: ir.OpAnd, ir.OpAtomicOr: ir.OpOr, ir.OpAtomicXor: ir.OpXor,
 			ir.OpAtomicMinS: ir.OpMinS, ir.OpAtomicMinU: ir.OpMinU,

@@ -6,6 +6,7 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/printing"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Prints gives a Resolved kernel that prints one more parameter, the log that
@@ -20,7 +21,7 @@ func Prints(k *ir.Kernel) {
 		if in.Op != ir.OpPrint {
 			return in
 		}
-		if !slices.Contains(k.Prints, in.Reason) {
+		if !slim.Contains(k.Prints, in.Reason) {
 			k.Prints = append(k.Prints, in.Reason)
 		}
 		count := ir.Zero(ir.I64)
@@ -28,7 +29,7 @@ func Prints(k *ir.Kernel) {
 			n := b.Access(ir.OpAtomicAdd, ir.I32, log, count, i32(1))
 			b.If(b.With(ir.OpLtU, n, printing.MaxLines), func() {
 				at := b.With(ir.OpMul, b.Typed(ir.OpExtendU, ir.I64, n), printing.RecordSize)
-				for i, x := range append([]*ir.Instr{ir.Const(ir.I64, int64(slices.Index(k.Prints, in.Reason)))}, in.Args...) {
+				for i, x := range append([]*ir.Instr{ir.Const(ir.I64, int64(slim.Index(k.Prints, in.Reason)))}, in.Args...) {
 					b.Access(ir.OpStore, ir.I64, log, at, x).Imm = int64(8 + 8*i)
 				}
 			}, nil)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 func (b expander) findRepeated(list []*ir.Instr, again bool) {
@@ -18,9 +19,9 @@ func (b expander) findRepeated(list []*ir.Instr, again bool) {
 
 // zeroShared zeroes the shared memory that the kernel has from its start.
 func (b expander) zeroShared() {
-	memories := slices.DeleteFunc(ir.Memories(b.k.Body), func(m *ir.Memory) bool { return m.Space != ir.Shared || m.Borrowed })
+	memories := slim.DeleteFunc(ir.Memories(b.k.Body), func(m *ir.Memory) bool { return m.Space != ir.Shared || m.Borrowed })
 	for in := range b.repeated {
-		memories = slices.DeleteFunc(memories, func(m *ir.Memory) bool { return m == in.Mem })
+		memories = slim.DeleteFunc(memories, func(m *ir.Memory) bool { return m == in.Mem })
 	}
 	for _, m := range memories {
 		b.zero(m, i32(m.Size))
@@ -42,7 +43,7 @@ func (b expander) zero(m *ir.Memory, bytes *ir.Instr) {
 
 func (b expander) fresh(in *ir.Instr) {
 	if in.Imm&ir.FreshSized != 0 {
-		b.Add(&ir.Instr{Op: ir.OpReserve, Mem: in.Mem, Args: slices.Clone(in.Args)})
+		b.Add(&ir.Instr{Op: ir.OpReserve, Mem: in.Mem, Args: slim.Clone(in.Args)})
 	}
 	if b.repeated[in] {
 		b.Typed(ir.OpBarrier, ir.Void)

@@ -1,9 +1,8 @@
 package lower
 
 import (
-	"slices"
-
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Structure is for a target whose breaks leave only the innermost block or loop.
@@ -44,7 +43,7 @@ func (s *structurer) list(list []*ir.Instr) ([]*ir.Instr, exits) {
 	for _, in := range list {
 		switch b.Pos = in.Pos; {
 		case in.Op == ir.OpBreak:
-			if to := slices.Index(s.around, in.Target) + 1; to < depth {
+			if to := slim.Index(s.around, in.Target) + 1; to < depth {
 				b.Set(s.leaving, i32(to))
 				onward[to], in.Target = true, s.around[depth-1]
 			}

@@ -43,7 +43,7 @@ func (b expander) reduce(op ir.Op, x *ir.Instr) *ir.Instr {
 func (b expander) combine(op ir.Op, x, y *ir.Instr) *ir.Instr {
 	switch {
 	case x.Type.IsInt():
-		return b.Op(map[ir.Op]ir.Op{
+		return b.Op([ir.NumOps]ir.Op{
 			ir.OpReduceAdd: ir.OpAdd, ir.OpReduceMin: ir.OpMinS, ir.OpReduceMax: ir.OpMaxS, ir.OpReduceMinU: ir.OpMinU, ir.OpReduceMaxU: ir.OpMaxU,
 		}[op], x, y)
 	case op == ir.OpReduceAdd:

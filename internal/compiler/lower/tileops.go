@@ -100,9 +100,15 @@ func (x *tiler) demandGroup(in *ir.Instr) {
 }
 
 // These take numbers that are not negative, and divide only by powers of two.
+//
+//go:noinline
 func (x *tiler) div(a *ir.Instr, n int) *ir.Instr { return x.With(ir.OpShrU, a, int64(log2(n))) }
+
+//go:noinline
 func (x *tiler) rem(a *ir.Instr, n int) *ir.Instr { return x.With(ir.OpAnd, a, int64(n-1)) }
-func (x *tiler) wide(a *ir.Instr) *ir.Instr       { return x.Typed(ir.OpExtendS, ir.I64, a) }
+
+//go:noinline
+func (x *tiler) wide(a *ir.Instr) *ir.Instr { return x.Typed(ir.OpExtendS, ir.I64, a) }
 
 //go:noinline
 func (x *tiler) item() *ir.Instr { return x.LocalIndex(x.k.Group) }

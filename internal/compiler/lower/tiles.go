@@ -66,7 +66,10 @@ var elements = [...]struct {
 	ir.Float64: {8, ir.F64, ir.Float64}, ir.Int8: {1, ir.I32, ir.Int32}, ir.Int32: {4, ir.I32, ir.Int32}, ir.TFloat32: {4, ir.F32, ir.Float32},
 }
 
-func (s shape) size() int    { return elements[s.element].size }
+//go:noinline
+func (s shape) size() int { return elements[s.element].size }
+
+//go:noinline
 func (s shape) typ() ir.Type { return elements[s.element].t }
 
 // pitch is the bytes from row to row. The 16 spare ones put eight rows in different banks.

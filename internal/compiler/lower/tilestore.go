@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // An epilogue is the loop of a kernel.Store. Each item's sums lie in short runs in many rows. So
@@ -135,19 +136,20 @@ func (x *tiler) instance(e epilogue, row, col, sum *ir.Instr) map[*ir.Instr]*ir.
 // unguarded is instance for a sum that is known to be written at some offset. It returns the store, and leaves it out.
 func (x *tiler) unguarded(e epilogue, row, col, to, sum *ir.Instr) (store *ir.Instr) {
 	guarded := x.instance(e, row, col, sum)[e.guarded]
-	at, last := slices.Index(x.List, guarded), len(guarded.Body)-1
+	at, last := slim.Index(x.List, guarded), len(guarded.Body)-1
 	offset := guarded.Body[last].Args[0]
 	for in := range ir.Walk(guarded.Body) {
-		if i := slices.Index(in.Args, offset); i >= 0 {
+		if i := slim.Index(in.Args, offset); i >= 0 {
 			in.Args[i] = to
 		}
 	}
-	x.List = slices.Replace(x.List, at, at+1, guarded.Body[:last]...)
+	x.List = slim.Concat(x.List[:at], guarded.Body[:last], x.List[at+1:])
 	return guarded.Body[last]
 }
 
+//go:noinline
 func (e epilogue) has(in *ir.Instr) bool {
-	return slices.Contains(e.loop.Body, in) || slices.Contains(e.guarded.Body, in)
+	return slim.Contains(e.loop.Body, in) || slim.Contains(e.guarded.Body, in)
 }
 
 // isFixed reports whether a value is simple, and the same for every sum.
@@ -204,5 +206,5 @@ func (x *tiler) storeRun(e epilogue, row, col, to *ir.Instr, sums []*ir.Instr) {
 	if first.Width == 2 {
 		words = []*ir.Instr{x.pair(words[0], words[1]), x.pair(words[2], words[3])}
 	}
-	x.machine("st.global"+vectorOf(len(words))+" [#], "+operands("#", len(words)), nil, ir.Void, slices.Insert(words, 0, x.address(first, to))...)
+	x.machine("st.global"+vectorOf(len(words))+" [#], "+operands("#", len(words)), nil, ir.Void, append([]*ir.Instr{x.address(first, to)}, words...)...)
 }

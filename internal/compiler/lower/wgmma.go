@@ -18,6 +18,8 @@ const (
 
 // panel returns the bytes in each row of the panels that a tile is cut into, side by side,
 // or 0 if its rows are whole and padded.
+//
+//go:noinline
 func (x *tiler) panel(t *tile) int {
 	if !x.Warpgroups || t.size() != 2 {
 		return 0

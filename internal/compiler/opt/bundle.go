@@ -2,10 +2,10 @@ package opt
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // An Obstacle is why code is not as quick as it might be.
@@ -240,7 +240,7 @@ func NameItem(k *ir.Kernel) (*ir.Kernel, *Obstacle) {
 			return nil, &Obstacle{&k.Pos, "the kernel asks where its item is in its group"}
 		}
 	}
-	if !slices.Contains(k.Body, item) {
+	if !slim.Contains(k.Body, item) {
 		return nil, &Obstacle{&k.Pos, "its items do not differ"}
 	}
 	return k, nil

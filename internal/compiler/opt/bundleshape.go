@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A shaper rids a kernel of its returns, ahead of bundling.
@@ -35,7 +36,7 @@ func (s shaper) exits(list []*ir.Instr, top bool) []*ir.Instr {
 			asCheck(&b, in, false)
 			return append(b.List, s.exits(in.Body, true)...)
 		case len(rest) == 0 || returns(in.Body):
-			in.Body, in.Else = s.exits(in.Body, false), s.exits(slices.Concat(in.Else, rest), false)
+			in.Body, in.Else = s.exits(in.Body, false), s.exits(slim.Concat(in.Else, rest), false)
 			return append(b.List, in)
 		}
 		b.Add(in)
@@ -109,7 +110,7 @@ func sameValue(a, b *ir.Instr, depth int) bool {
 
 // recompute appends a value of an arm again, after its branch. It is pure as far as it is the arm's.
 func recompute(b *ir.Builder, x *ir.Instr, arm []*ir.Instr) *ir.Instr {
-	if !slices.Contains(arm, x) {
+	if !slim.Contains(arm, x) {
 		return x
 	}
 	again := map[*ir.Instr]*ir.Instr{}

@@ -38,6 +38,8 @@ func (f *forecast) findClamps(code []*ir.Instr) {
 }
 
 // movingFirst returns the two operands of an instruction, with a fixed one last if they commute.
+//
+//go:noinline
 func (f *forecast) movingFirst(in *ir.Instr) (moving, other *ir.Instr) {
 	if in.Op.Commutes() && f.course(in.Args[0]) == fixed {
 		return in.Args[1], in.Args[0]

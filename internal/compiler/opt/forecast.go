@@ -5,6 +5,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A course is how a value goes from one copy of some code to the next.
@@ -51,6 +52,7 @@ func newForecast(k *ir.Kernel, code []*ir.Instr, given func(*ir.Instr) course) *
 	return f
 }
 
+//go:noinline
 func (f *forecast) course(x *ir.Instr) course { return max(fixed, f.courses[x]) }
 
 func (f *forecast) foresees(x *ir.Instr) bool { return f.course(x) != unforeseen }
@@ -218,6 +220,8 @@ func (f *forecast) requireInBounds(load, path *ir.Instr) {
 }
 
 // peel returns a value and a constant whose sum is where an access goes.
+//
+//go:noinline
 func peel(access *ir.Instr) (*ir.Instr, int64) {
 	if x := access.Args[0]; x.Op == ir.OpAdd && x.Args[1].IsConst() {
 		return x.Args[0], access.Imm + x.Args[1].Int()
@@ -228,7 +232,7 @@ func peel(access *ir.Instr) (*ir.Instr, int64) {
 // hoist makes the checks that it foresees, and returns the list without them. The
 // path, unless it is nil, is true if some copy gets to the list.
 func (f *forecast) hoist(list []*ir.Instr, path *ir.Instr, masked bool) []*ir.Instr {
-	return slices.DeleteFunc(list, func(in *ir.Instr) bool {
+	return slim.DeleteFunc(list, func(in *ir.Instr) bool {
 		f.Pos = in.Pos
 		switch {
 		case in.Op == ir.OpCheck && f.foresees(in.Args[0]) && !in.Args[0].IsConst():

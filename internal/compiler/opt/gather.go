@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -45,7 +46,7 @@ func (g *gatherer) release() {
 }
 
 func (g *gatherer) add(in *ir.Instr) {
-	guard := isGuard(in) && !slices.ContainsFunc(slices.Concat(in.Body, in.Else), func(x *ir.Instr) bool { return !mayWait(x) })
+	guard := isGuard(in) && !slices.ContainsFunc(slim.Concat(in.Body, in.Else), func(x *ir.Instr) bool { return !mayWait(x) })
 	if in.Op == ir.OpLoad || guard {
 		if g.loads == maxGathered {
 			g.release()
@@ -69,6 +70,8 @@ func (g *gatherer) add(in *ir.Instr) {
 
 // mayWait reports whether a failed check may come before an instruction that
 // it came after. Nothing sees variables or shared memory after a failure.
+//
+//go:noinline
 func mayWait(in *ir.Instr) bool {
 	return in.Op.IsPure() || in.Op == ir.OpGet || in.Op == ir.OpSet || in.Op == ir.OpLoad || in.Op == ir.OpStore && in.Mem.Space == ir.Shared
 }
@@ -76,7 +79,7 @@ func mayWait(in *ir.Instr) bool {
 // isGuard recognises a short branch round an access to a buffer, as at the edge of a matrix.
 func isGuard(in *ir.Instr) bool {
 	return in.Op == ir.OpIf && len(in.Body)+len(in.Else) <= maxGuarded &&
-		slices.ContainsFunc(slices.Concat(in.Body, in.Else), func(x *ir.Instr) bool { return x.Op.IsAccess() && x.Mem.Space == ir.Global })
+		slices.ContainsFunc(slim.Concat(in.Body, in.Else), func(x *ir.Instr) bool { return x.Op.IsAccess() && x.Mem.Space == ir.Global })
 }
 
 // liftChecks takes the first checks out of a branch, with what they need, and
@@ -98,7 +101,7 @@ func liftChecks(branch *ir.Instr) []*ir.Instr {
 			}
 			b.Add(in)
 		}
-		*arm = slices.DeleteFunc(*arm, func(in *ir.Instr) bool { return lifted[in] })
+		*arm = slim.DeleteFunc(*arm, func(in *ir.Instr) bool { return lifted[in] })
 	}
 	return b.List
 }

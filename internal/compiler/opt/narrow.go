@@ -1,10 +1,9 @@
 package opt
 
 import (
-	"slices"
-
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // narrowed computes an operation on I64s, whose result lies within r, in 32 bits.
@@ -16,7 +15,7 @@ func (s *simplifier) narrowed(in *ir.Instr, r analysis.Span) *ir.Instr {
 	if in.Args[0].Type != ir.I64 || !r.Fits(ir.I32) {
 		return nil
 	}
-	args := slices.Clone(in.Args)
+	args := slim.Clone(in.Args)
 	for _, a := range args {
 		q := s.Span(a)
 		free := len(a.Args) == 0 || a.Op == ir.OpExtendS || in.Op.Divides()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // These count registers of 32 bits. A GPU's core has room for 512 threads that take the
@@ -94,7 +95,7 @@ func (f *fetcher) findLoads(list []*ir.Instr) (fetched int, ok bool) {
 		case in.Op == ir.OpLoad && in.Touches(ir.Global) && foreseen:
 			f.fetched[in], fetched = &ir.Var{Name: "fetched", Type: in.Type}, fetched+registers(in.Type)
 		case in.Op == ir.OpIf && foreseen:
-			more, ok := f.findLoads(slices.Concat(in.Body, in.Else))
+			more, ok := f.findLoads(slim.Concat(in.Body, in.Else))
 			if fetched += more; !ok {
 				return 0, false
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // maxRaised bounds the loads that pass the stores of one list, since each takes registers.
@@ -109,7 +110,7 @@ func (x *bundler) passes(load *ir.Instr, stores, list []*ir.Instr) bool {
 		case store.Mem != load.Mem:
 			separate = separate.with(pair{store.Mem, load.Mem, misses})
 		case misses:
-		case known && gap == 0 && store.Width == load.Width && store.Accessed() == load.Type && slices.Contains(list, store):
+		case known && gap == 0 && store.Width == load.Width && store.Accessed() == load.Type && slim.Contains(list, store):
 			value, op := store.Args[1], ir.OpSelect
 			args := []*ir.Instr{ir.ConstBool(true), value, value}
 			if load.Width < load.Type.Size() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // restructure turns the blocks that inlining leaves into plain branches, and
@@ -45,7 +46,7 @@ func dropBreaks(list []*ir.Instr, block *ir.Instr, breaks map[*ir.Instr]int) []*
 	if i := slices.IndexFunc(list, func(in *ir.Instr) bool {
 		return in.Op == ir.OpIf && len(in.Else) == 0 && exits(in.Body)
 	}); i >= 0 && breaks[block] <= maxNested {
-		list[i].Else, list = slices.Clone(list[i+1:]), list[:i+1]
+		list[i].Else, list = slim.Clone(list[i+1:]), list[:i+1]
 	}
 	if len(list) > 0 && list[len(list)-1].Op == ir.OpIf {
 		last := list[len(list)-1]

@@ -7,6 +7,8 @@ import (
 
 // ReuseLoads replaces each load with an earlier one of the same bytes, if nothing
 // between them may write there.
+//
+//go:noinline
 func ReuseLoads(k *ir.Kernel) {
 	r := reuse{writes: map[*ir.Memory]int{}, replaced: map[*ir.Instr]*ir.Instr{}}
 	k.Body = r.list(k.Body)

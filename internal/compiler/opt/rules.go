@@ -257,6 +257,8 @@ func makesItsNaN(x *ir.Instr) bool {
 }
 
 // isSingle reports whether an F64 is known to hold a float32.
+//
+//go:noinline
 func isSingle(x *ir.Instr) bool {
 	return x.Op == ir.OpFToF || x.IsConst() && float64(float32(x.Float())) == x.Float()
 }

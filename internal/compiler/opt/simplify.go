@@ -60,6 +60,7 @@ type join struct {
 	ways   int
 }
 
+//go:noinline
 func newSimplifier(k *ir.Kernel, limits analysis.Limits) *simplifier {
 	return &simplifier{
 		Ranges: analysis.NewRanges(k.Group, limits), k: k, loops: map[loopVar]trend{},

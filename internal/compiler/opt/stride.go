@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -83,13 +84,13 @@ func newStrider(k *ir.Kernel, loop *ir.Instr) *strider {
 	gains := false
 	for i, in := range s.body {
 		switch {
-		case slices.Contains(exits, in):
+		case slim.Contains(exits, in):
 			if !s.foresees(in.Args[0]) || in.Args[0].IsConst() {
 				return nil
 			}
 		case in.Op == ir.OpCheck:
 			gains = gains || s.foresees(in.Args[0])
-		case slices.Contains(s.steady, in):
+		case slim.Contains(s.steady, in):
 		case in.Op == ir.OpLoad && in.Touches(ir.Global) && s.foresees(in.Args[0]) && s.mayRise(in, s.body[:i]):
 			s.loads, gains = append(s.loads, in), gains || s.course(in.Args[0]) != fixed
 		}
@@ -108,7 +109,7 @@ func newStrider(k *ir.Kernel, loop *ir.Instr) *strider {
 func (s *strider) findCounters(k *ir.Kernel, sets map[*ir.Var]int) {
 	given := func(in *ir.Instr) course {
 		switch i := slices.IndexFunc(s.counters, func(c counter) bool { return c.get == in }); {
-		case in.Op == ir.OpGet && sets[in.Var] == 0, slices.Contains(s.steady, in):
+		case in.Op == ir.OpGet && sets[in.Var] == 0, slim.Contains(s.steady, in):
 			return fixed
 		case i < 0:
 			return 0
@@ -118,7 +119,7 @@ func (s *strider) findCounters(k *ir.Kernel, sets map[*ir.Var]int) {
 		return varied
 	}
 	s.forecast = newForecast(k, s.body, given)
-	onlyReads := len(slices.Collect(s.writes)) == 0
+	onlyReads := len(slim.Collect(s.writes)) == 0
 	for _, in := range s.body {
 		if onlyReads && in.Op == ir.OpLoad && in.Touches(ir.Global) && s.course(in.Args[0]) == fixed {
 			s.steady = append(s.steady, in)
@@ -130,7 +131,7 @@ func (s *strider) findCounters(k *ir.Kernel, sets map[*ir.Var]int) {
 		}
 		get, step := set.Args[0].Args[0], set.Args[0].Args[1]
 		read := func(in *ir.Instr) bool { return in.Op == ir.OpGet && in.Var == set.Var && in != get }
-		if get.Op == ir.OpGet && get.Var == set.Var && slices.Contains(s.body, get) && s.course(step) == fixed && !ir.Contains(s.body, read) {
+		if get.Op == ir.OpGet && get.Var == set.Var && slim.Contains(s.body, get) && s.course(step) == fixed && !ir.Contains(s.body, read) {
 			s.counters = append(s.counters, counter{get, set, step})
 		}
 	}
@@ -172,7 +173,7 @@ func (s *strider) requireUnwritten(load *ir.Instr) {
 		if write.Mem == load.Mem {
 			ok = ir.ConstBool(false)
 		}
-		if s.inStep(load, write, s.body[:slices.Index(s.body, load)]) {
+		if s.inStep(load, write, s.body[:slim.Index(s.body, load)]) {
 			base, at := peel(load)
 			_, otherAt := peel(write)
 			stride := s.Op(ir.OpSub, s.value(base, 1), s.value(base, 0))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // dropUnused returns just the instructions of a body that make a difference: those
@@ -28,7 +29,7 @@ func dropUnused(body []*ir.Instr) []*ir.Instr {
 }
 
 func keepMarked(list []*ir.Instr) []*ir.Instr {
-	return slices.DeleteFunc(list, func(in *ir.Instr) bool {
+	return slim.DeleteFunc(list, func(in *ir.Instr) bool {
 		if in.Op.HasBody() {
 			in.Body, in.Else = keepMarked(in.Body), keepMarked(in.Else)
 		}

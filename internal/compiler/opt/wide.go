@@ -1,10 +1,9 @@
 package opt
 
 import (
-	"slices"
-
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A wide is an access that several have joined in.
@@ -62,7 +61,7 @@ func (w *wide) load(b *ir.Builder, sure bool) {
 	}, func() {
 		for i, p := range w.parts {
 			part := b.Add(new(*w.parts[0]))
-			part.Type, part.Imm, part.Args = p.Type, p.Imm, slices.Clone(part.Args)
+			part.Type, part.Imm, part.Args = p.Type, p.Imm, slim.Clone(part.Args)
 			b.Set(vars[i], part)
 		}
 	})

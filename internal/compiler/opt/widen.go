@@ -5,6 +5,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // maxReach is how many instructions apart the parts of a wide access may be.
@@ -30,14 +31,14 @@ func Widen(k *ir.Kernel, most int, shared, bundled bool) (kept analysis.Multiple
 		if access == nil {
 			return in
 		}
-		part := slices.Index(access.parts, in)
+		part := slim.Index(access.parts, in)
 		switch sure := kept.Implies(access.needs); {
 		case in.Op == ir.OpLoad && part == 0:
 			access.load(b, sure)
 		case in.Op == ir.OpStore && part == len(access.parts)-1 && sure:
 			access.store(b)
 		case in.Op == ir.OpStore && part == len(access.parts)-1:
-			b.If(access.needs.Test(b), func() { access.store(b) }, func() { b.List = slices.Clone(access.parts) })
+			b.If(access.needs.Test(b), func() { access.store(b) }, func() { b.List = slim.Clone(access.parts) })
 		}
 		if in.Op == ir.OpLoad {
 			return access.values[part]
@@ -81,7 +82,7 @@ func (w *widener) list(list []*ir.Instr) []*ir.Instr {
 			continue
 		}
 		// Loads rise to the first of them, and stores sink to the last.
-		isPart := func(x *ir.Instr) bool { return slices.Contains(access.parts, x) }
+		isPart := func(x *ir.Instr) bool { return slim.Contains(access.parts, x) }
 		at := i
 		for j, others := i, i; in.Op == ir.OpStore && j < i+len(rest); j++ {
 			if isPart(list[j]) {
@@ -90,7 +91,7 @@ func (w *widener) list(list []*ir.Instr) []*ir.Instr {
 				others++
 			}
 		}
-		list = slices.Insert(slices.DeleteFunc(list, isPart), at, access.parts...)
+		list = slim.Insert(slim.DeleteFunc(list, isPart), at, access.parts...)
 		for _, p := range access.parts {
 			w.joined[p], w.outcomes = access, append(w.outcomes, Access{p, len(access.parts) * p.Width, ""})
 		}
@@ -157,7 +158,7 @@ func (w *widener) parts(list []*ir.Instr, lanes int) []*ir.Instr {
 	for lane := range parts {
 		if parts[lane] == nil {
 			spare := *first
-			spare.Args = slices.Clone(first.Args)
+			spare.Args = slim.Clone(first.Args)
 			spare.Imm, parts[lane] = start+int64(lane*first.Width), &spare
 		}
 	}

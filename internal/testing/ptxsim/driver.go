@@ -69,9 +69,9 @@ type instance struct {
 	archs []string
 	host  *driver.Instance
 
-	modules handle.Table[driver.Module, loaded]
-	kernels handle.Table[driver.Kernel, kernel]
-	queued  handle.Table[uint64, launch]
+	modules handle.Table[driver.Module, *loaded]
+	kernels handle.Table[driver.Kernel, *kernel]
+	queued  handle.Table[uint64, *launch]
 
 	atomics sync.Mutex // held during each atom instruction
 

@@ -2,6 +2,7 @@
 package stack
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"runtime"
@@ -40,7 +41,7 @@ func (s Stack) frames() []runtime.Frame {
 
 // String gives a function and its position on two indented lines, for each call.
 func (s Stack) String() string {
-	var b strings.Builder
+	var b bytes.Buffer
 	for _, f := range s.frames() {
 		if inGantry(f) {
 			fmt.Fprintf(&b, "  gantry.%s\n", strings.TrimPrefix(f.Function, gantry))

@@ -4,12 +4,12 @@ package timer
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/finetime"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -104,8 +104,7 @@ func (t *Timer) after(s *stream, c *driver.Call, err error) {
 		t.tryCollect(s)
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	switch {
 	case c.Op == driver.OpEndCapture:
 		s.captured = false
@@ -157,10 +156,9 @@ func (t *Timer) mark(s driver.Stream) driver.Event {
 // Collect reports the work that has ended. It may be called at any time, also
 // once the device is closed.
 func (t *Timer) Collect() {
-	t.collecting.Lock()
-	defer t.collecting.Unlock()
+	defer slim.Hold(&t.collecting)()
 	t.mu.Lock()
-	streams := slices.Collect(maps.Values(t.streams))
+	streams := slim.Collect(maps.Values(t.streams))
 	t.mu.Unlock()
 	for _, s := range streams {
 		t.collect(s, false)
@@ -217,16 +215,13 @@ func (t *Timer) retire(h driver.Stream) {
 		// The program's work has ended, so this waits for trailing events at most.
 		_ = t.next.Drain(h)
 	}
-	t.collecting.Lock()
-	defer t.collecting.Unlock()
+	defer slim.Hold(&t.collecting)()
 	t.collect(s, true)
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	defer slim.Hold(&t.mu)()
 	delete(t.streams, h)
 }
 
 func (t *Timer) close() {
-	t.collecting.Lock()
-	defer t.collecting.Unlock()
+	defer slim.Hold(&t.collecting)()
 	t.clock.setAnchor(0, time.Time{})
 }

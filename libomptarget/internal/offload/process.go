@@ -41,9 +41,9 @@ type Process struct {
 	changes  atomic.Int64              // counts registrations
 	surveyed atomic.Int64              // the changes that devices takes account of
 
-	tasks    handle.Table[uint64, func()] // waiting for the linker's lock
-	lanes    handle.Table[uint64, lane]   // as mappers know them
-	interops handle.Table[uint64, interop]
+	tasks    handle.Table[uint64, *func()] // waiting for the linker's lock
+	lanes    handle.Table[uint64, *lane]   // as mappers know them
+	interops handle.Table[uint64, *interop]
 
 	// The linker's lock guards the rest.
 	libraries []*library

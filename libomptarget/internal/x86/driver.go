@@ -54,11 +54,11 @@ type instance struct {
 	malloc, free dl.Func
 
 	streams  atomic.Uint64 // the last handle
-	events   handle.Table[driver.Event, time.Time]
-	buffers  handle.Table[driver.Buffer, block]
-	stagings handle.Table[driver.Staging, block]
-	modules  handle.Table[driver.Module, module]
-	kernels  handle.Table[driver.Kernel, kernel]
+	events   handle.Table[driver.Event, *time.Time]
+	buffers  handle.Table[driver.Buffer, *block]
+	stagings handle.Table[driver.Staging, *block]
+	modules  handle.Table[driver.Module, *module]
+	kernels  handle.Table[driver.Kernel, *kernel]
 }
 
 func (in *instance) open(int) (*driver.Device, error) {

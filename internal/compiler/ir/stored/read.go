@@ -2,11 +2,9 @@ package stored
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash"
 	"math"
 	"math/bits"
 	"slices"
@@ -14,7 +12,10 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/archive"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/digest"
+	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Bounds on what a record may ask for. gantry gen stays within them.
@@ -37,12 +38,11 @@ func Open(file string) (File, error) {
 }
 
 // Kernel decodes a kernel, and all that it calls. The key stands for all that was read.
-func (f File) Kernel(name string) (k Kernel, key [sha256.Size]byte, err error) {
+func (f File) Kernel(name string) (k Kernel, key digest.Sum, err error) {
 	r := f.reader()
 	defer r.catch(&err)
 	k = r.open(f.find(archive.Kernel, name), archive.Kernel).kernel()
-	r.read.Sum(key[:0])
-	return k, key, nil
+	return k, digest.Of(r.read...), nil
 }
 
 // Func decodes a function that needs no caller, or returns nil if the file lacks it.
@@ -56,6 +56,7 @@ func (f File) Func(name string) (fn *ir.Func, err error) {
 	return r.function(i), nil
 }
 
+//go:noinline
 func (f File) find(kind, name string) int {
 	return slices.IndexFunc(f.records, func(r archive.Record) bool { return r.Name == name && r.Kind == kind })
 }
@@ -63,22 +64,23 @@ func (f File) find(kind, name string) int {
 // A reader decodes one kernel or function, with the records that it refers to.
 type reader struct {
 	File
-	read   hash.Hash
+	read   [][]byte // each record, after its name and its length
 	funcs  map[int]*ir.Func
 	tables map[int]*ir.Memory
 	calls  int // how deep the function that is being decoded is called
 }
 
 func (f File) reader() *reader {
-	return &reader{File: f, read: sha256.New(), funcs: map[int]*ir.Func{}, tables: map[int]*ir.Memory{}}
+	return &reader{File: f, funcs: map[int]*ir.Func{}, tables: map[int]*ir.Memory{}}
 }
 
 // A damage unwinds the decoding.
 type damage struct{ error }
 
+//go:noinline
 func require(ok bool, what string) {
 	if !ok {
-		panic(damage{fmt.Errorf("%w (%s)", archive.ErrDamaged, what)})
+		panic(damage{errs.Errorf("%w (%s)", archive.ErrDamaged, what)})
 	}
 }
 
@@ -99,11 +101,10 @@ func (*reader) catch(err *error) {
 }
 
 func (r *reader) open(index int, kinds ...string) *decoder {
-	require(index >= 0 && slices.Contains(kinds, r.records[index].Kind), "no such "+kinds[0])
+	require(index >= 0 && slim.Contains(kinds, r.records[index].Kind), "no such "+kinds[0])
 	data, err := r.records[index].Data()
 	verified(err)
-	fmt.Fprintf(r.read, "%q %d", r.records[index].Name, len(data))
-	r.read.Write(data)
+	r.read = append(r.read, fmt.Appendf(nil, "%q %d", r.records[index].Name, len(data)), data)
 	return &decoder{reader: r, index: index, name: r.records[index].Name, data: data}
 }
 
@@ -194,6 +195,8 @@ func (d *decoder) align() int {
 
 // known returns what a code stands for. An unknown one in a file with the right
 // checksum is from a later release.
+//
+//go:noinline
 func known[T any](all []T, code uint64) T {
 	if code >= uint64(len(all)) {
 		panic(damage{errors.New("the kernel has an operation or a type that this Gantry does not know; upgrade Gantry, or run go generate")})

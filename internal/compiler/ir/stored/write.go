@@ -4,11 +4,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/archive"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // Write returns the file of some kernels, and of some functions that need no
@@ -99,7 +99,7 @@ func flag(set bool, bit int) int {
 
 // code panics for what the Stored form cannot have, which ir.Verify has ruled out.
 func code[T comparable](all []T, x T) int {
-	i := slices.Index(all, x)
+	i := slim.Index(all, x)
 	if i < 0 {
 		panic(fmt.Sprintf("stored: %v has no code", x))
 	}
@@ -214,7 +214,7 @@ func (e *encoder) fields(in *ir.Instr) {
 		e.number(e.function(in.Func))
 	}
 	if has(hasReason, in.Reason != "") {
-		if i := slices.Index(e.reasons, in.Reason); i >= 0 {
+		if i := slim.Index(e.reasons, in.Reason); i >= 0 {
 			e.number(i)
 		} else {
 			e.number(len(e.reasons))

@@ -1,6 +1,7 @@
 package cfamily
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,7 @@ import (
 type entry struct {
 	*module
 
-	code  strings.Builder
+	code  bytes.Buffer
 	depth int
 	pos   *ir.Pos // of the instruction being written
 	next  ir.Pos  // where the C compiler takes the next line to be
@@ -113,7 +114,7 @@ func (e *entry) signature(k *ir.Kernel) string {
 		// Were it static, LLVM could put the address of a kernel's __local array into it, where PoCL would not replace it.
 		return fmt.Sprintf("__attribute__((noinline)) void %s(%s)", e.routines[k], strings.Join(params, ", "))
 	}
-	var s strings.Builder
+	var s bytes.Buffer
 	s.WriteString("__kernel ")
 	if g := k.Group; g != [3]int{} {
 		fmt.Fprintf(&s, "__attribute__((reqd_work_group_size(%d, %d, %d))) ", g[0], g[1], g[2])

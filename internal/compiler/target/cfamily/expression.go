@@ -1,6 +1,7 @@
 package cfamily
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -103,7 +104,7 @@ func (e *entry) expression(in *ir.Instr) string {
 }
 
 func (e *entry) expand(template string, in *ir.Instr) string {
-	var out strings.Builder
+	var out bytes.Buffer
 	for {
 		before, after, found := strings.Cut(template, "$")
 		out.WriteString(before)

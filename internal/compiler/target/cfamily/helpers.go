@@ -3,10 +3,10 @@ package cfamily
 import (
 	"bytes"
 	"embed"
-	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // The helper gantry_a or gantry_a_b is in a.cl.
@@ -19,7 +19,7 @@ var natives = [...]string{"dotint8", "dotuint8"}
 
 // dotProducts leaves those to a helper, which knows the vendors' instructions.
 func dotProducts(name string) []*ir.Instr {
-	i := slices.Index(natives[:], name)
+	i := slim.Index(natives[:], name)
 	if i < 0 {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (m *module) helper(name string, args ...string) string {
 }
 
 func (m *module) include(file string) {
-	if slices.Contains(m.included, file) {
+	if slim.Contains(m.included, file) {
 		return
 	}
 	m.included = append(m.included, file)

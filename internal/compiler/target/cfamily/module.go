@@ -5,14 +5,15 @@
 package cfamily
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/target"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // OpenCL returns the target of OpenCL C.
@@ -48,7 +49,7 @@ func emit(kernels []*ir.Kernel) devimage.Image { return new(module).emit(kernels
 
 func (m *module) emit(kernels []*ir.Kernel) devimage.Image {
 	m.tables, m.routines = map[*ir.Memory]string{}, map[*ir.Kernel]string{}
-	var entries strings.Builder
+	var entries bytes.Buffer
 	var needs devimage.Features
 	for _, k := range kernels {
 		needs |= k.Needs()
@@ -58,7 +59,7 @@ func (m *module) emit(kernels []*ir.Kernel) devimage.Image {
 		}
 		entries.WriteString(m.entry(k))
 	}
-	var head strings.Builder
+	var head bytes.Buffer
 	// Some drivers print the number of warnings to standard error.
 	head.WriteString("#pragma clang diagnostic ignored \"-Weverything\"\n")
 	head.WriteString("#pragma OPENCL FP_CONTRACT OFF\n")
@@ -79,7 +80,7 @@ func (m *module) emit(kernels []*ir.Kernel) devimage.Image {
 // use them.
 type module struct {
 	wave     int // the size of sub-groups on an AMD GPU, or 0 in portable code
-	head     strings.Builder
+	head     bytes.Buffer
 	declared []string
 	included []string // the files of helpers
 	tables   map[*ir.Memory]string
@@ -90,7 +91,7 @@ type module struct {
 //
 //go:noinline
 func (m *module) declare(source string) {
-	if !slices.Contains(m.declared, source) {
+	if !slim.Contains(m.declared, source) {
 		m.declared = append(m.declared, source)
 		m.head.WriteString(source)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // updates has the operation with which an atomic one makes its new value.
-var updates = map[ir.Op]ir.Op{
+var updates = [ir.NumOps]ir.Op{
 	ir.OpAtomicAdd: ir.OpAdd, ir.OpAtomicFAdd: ir.OpFAdd, ir.OpAtomicAnd: ir.OpAnd, ir.OpAtomicOr: ir.OpOr, ir.OpAtomicXor: ir.OpXor,
 	ir.OpAtomicMinS: ir.OpMinS, ir.OpAtomicMinU: ir.OpMinU, ir.OpAtomicMaxS: ir.OpMaxS, ir.OpAtomicMaxU: ir.OpMaxU,
 }

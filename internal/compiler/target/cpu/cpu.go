@@ -17,6 +17,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/opt"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // SubGroupShift is the logarithm of the items in a sub-group.
@@ -96,7 +97,7 @@ type Combined struct {
 }
 
 func unsupported(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
+	return errs.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
 }
 
 func isForeign(in *ir.Instr) bool {

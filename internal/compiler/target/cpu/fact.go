@@ -16,6 +16,7 @@ type fact struct {
 	lo, hi int64 // bound an integer, read with a sign
 }
 
+//go:noinline
 func (f fact) uniform() bool { return !f.varies && f.stride == 0 }
 
 // fits reports whether an integer is the extension of its low 32 bits.

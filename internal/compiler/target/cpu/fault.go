@@ -2,11 +2,11 @@ package cpu
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A Fault is a place at which the code can fail.
@@ -47,7 +47,7 @@ const growth = "append beyond the capacity"
 // describeChecks gives the checks of bounds the words of Go's runtime.
 func describeChecks(list []*ir.Instr) {
 	describe := func(check *ir.Instr, reason string) {
-		check.Reason, check.Args = reason, slices.Concat(check.Args, check.Args[0].Args)
+		check.Reason, check.Args = reason, slim.Concat(check.Args, check.Args[0].Args)
 	}
 	for i, in := range list {
 		describeChecks(in.Body)
@@ -101,7 +101,7 @@ func sliceForms(list []*ir.Instr) (checks []*ir.Instr, forms []string) {
 
 // check ends the call if an item fails, and reports the first that does.
 func (e *emitter) check(in *ir.Instr) {
-	if slices.Contains([]string{"panic", indexBounds, sliceBounds, conversion}, in.Reason) {
+	if slim.Contains([]string{"panic", indexBounds, sliceBounds, conversion}, in.Reason) {
 		e.err = unsupported("it can fail with a message that only Go can make")
 	} else if strings.HasPrefix(in.Reason, growth) {
 		e.err = unsupported("it may append beyond a capacity, where only Go can allocate")

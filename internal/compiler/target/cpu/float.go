@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	floatOps = map[ir.Op]mach.Op{
+	floatOps = [ir.NumOps]mach.Op{
 		ir.OpFAdd: mach.FAdd, ir.OpFSub: mach.FSub, ir.OpFMul: mach.FMul, ir.OpFDiv: mach.FDiv, ir.OpSqrt: mach.FSqrt, ir.OpFMA: mach.FMA,
 	}
 	roundings = map[ir.Op]int64{ir.OpRoundEven: mach.ToEven, ir.OpFloor: mach.Down, ir.OpCeil: mach.Up, ir.OpTrunc: mach.ToZero}

@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	scalarOps = map[ir.Op]mach.Op{
+	scalarOps = [ir.NumOps]mach.Op{
 		ir.OpAdd: mach.Add, ir.OpSub: mach.Sub, ir.OpMul: mach.Mul, ir.OpMulHiU: mach.MulHi,
 		ir.OpDivS: mach.DivS, ir.OpDivU: mach.DivU, ir.OpRemS: mach.RemS, ir.OpRemU: mach.RemU,
 		ir.OpAnd: mach.And, ir.OpOr: mach.Or, ir.OpXor: mach.Xor, ir.OpShl: mach.Shl, ir.OpShrS: mach.ShrS, ir.OpShrU: mach.ShrU,
 		ir.OpClz: mach.Clz, ir.OpPopCount: mach.PopCount, ir.OpNarrow: mach.ExtendU, ir.OpExtendS: mach.ExtendS,
 	}
-	orders   = map[ir.Op]mach.Cond{ir.OpMinS: mach.LtS, ir.OpMinU: mach.LtU, ir.OpMaxS: mach.GtS, ir.OpMaxU: mach.GtU}
-	lanewise = map[ir.Op]mach.Op{
+	orders   = [ir.NumOps]mach.Cond{ir.OpMinS: mach.LtS, ir.OpMinU: mach.LtU, ir.OpMaxS: mach.GtS, ir.OpMaxU: mach.GtU}
+	lanewise = [ir.NumOps]mach.Op{
 		ir.OpAdd: mach.VAdd, ir.OpSub: mach.VSub, ir.OpMul: mach.VMul, ir.OpAnd: mach.VAnd, ir.OpOr: mach.VOr, ir.OpXor: mach.VXor,
 		ir.OpMinS: mach.VMinS, ir.OpMinU: mach.VMinU, ir.OpMaxS: mach.VMaxS, ir.OpMaxU: mach.VMaxU,
 		ir.OpShl: mach.VShl, ir.OpShrS: mach.VShrS, ir.OpShrU: mach.VShrU,

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A lowering takes a Resolved kernel to the operations that the emitter has. No
@@ -136,7 +137,8 @@ func threadExits(list []*ir.Instr) []*ir.Instr {
 			}
 			*arm = b.List
 		}
-		list = slices.Replace(slices.Delete(list, at, at+1), i, i+1, flattened(in)...)
+		list = slim.Delete(list, at, at+1)
+		list = slim.Concat(list[:i], flattened(in), list[i+1:])
 	}
 	return list
 }
@@ -231,5 +233,5 @@ func leaking(loop *ir.Instr, live *liveness, origin func(*ir.Var) *ir.Var) (vars
 		}
 	}
 	visit(loop.Body)
-	return slices.DeleteFunc(vars, func(v *ir.Var) bool { return !live.has(out, origin(v)) }), inside
+	return slim.DeleteFunc(vars, func(v *ir.Var) bool { return !live.has(out, origin(v)) }), inside
 }

@@ -11,8 +11,8 @@ var (
 	conditions = map[ir.Op]mach.Cond{
 		ir.OpEq: mach.Eq, ir.OpNe: mach.Ne, ir.OpLtS: mach.LtS, ir.OpLeS: mach.LeS, ir.OpLtU: mach.LtU, ir.OpLeU: mach.LeU,
 	}
-	floatComparisons = map[ir.Op]mach.Op{ir.OpFEq: mach.FEq, ir.OpFNe: mach.FEq, ir.OpFLt: mach.FLt, ir.OpFLe: mach.FLe}
-	logic            = map[ir.Op]mach.Op{ir.OpAnd: mach.And, ir.OpOr: mach.Or, ir.OpXor: mach.Xor}
+	floatComparisons = [ir.NumOps]mach.Op{ir.OpFEq: mach.FEq, ir.OpFNe: mach.FEq, ir.OpFLt: mach.FLt, ir.OpFLe: mach.FLe}
+	logic            = [ir.NumOps]mach.Op{ir.OpAnd: mach.And, ir.OpOr: mach.Or, ir.OpXor: mach.Xor}
 )
 
 // all returns the mask of a whole gang.

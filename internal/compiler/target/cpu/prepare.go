@@ -1,9 +1,8 @@
 package cpu
 
 import (
-	"slices"
-
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // programs is the Reason of the atomic operations that the program itself has.
@@ -70,11 +69,11 @@ func position(b *ir.Builder, in *ir.Instr) *ir.Instr {
 func atomicExtreme(b *ir.Builder, in *ir.Instr) *ir.Instr {
 	bits, old := ir.Int(in.Width), &ir.Var{Name: "old", Type: in.Type}
 	access := func(op ir.Op, operands ...*ir.Instr) *ir.Instr {
-		x := b.Access(op, bits, in.Mem, slices.Concat(in.Args[:1], operands, in.Args[2:])...)
+		x := b.Access(op, bits, in.Mem, slim.Concat(in.Args[:1], operands, in.Args[2:])...)
 		x.Imm = in.Imm
 		return x
 	}
-	extreme := map[ir.Op]ir.Op{ir.OpAtomicFMin: ir.OpFMin, ir.OpAtomicFMax: ir.OpFMax}[in.Op]
+	extreme := [ir.NumOps]ir.Op{ir.OpAtomicFMin: ir.OpFMin, ir.OpAtomicFMax: ir.OpFMax}[in.Op]
 	b.Loop(func(loop *ir.Instr) {
 		seen := access(ir.OpAtomicLoad)
 		x := b.Typed(ir.OpBitcast, in.Type, seen)
@@ -88,11 +87,11 @@ func atomicExtreme(b *ir.Builder, in *ir.Instr) *ir.Instr {
 
 // reduceInOrder combines the lanes from the first to the last, as package kernel does.
 func reduceInOrder(b *ir.Builder, in *ir.Instr) *ir.Instr {
-	op := map[ir.Op]ir.Op{
+	op := [ir.NumOps]ir.Op{
 		ir.OpReduceAdd: ir.OpAdd, ir.OpReduceMin: ir.OpMinS, ir.OpReduceMax: ir.OpMaxS, ir.OpReduceMinU: ir.OpMinU, ir.OpReduceMaxU: ir.OpMaxU,
 	}[in.Op]
 	if in.Type.IsFloat() {
-		op = map[ir.Op]ir.Op{ir.OpReduceAdd: ir.OpFAdd, ir.OpReduceMin: ir.OpFMin, ir.OpReduceMax: ir.OpFMax}[in.Op]
+		op = [ir.NumOps]ir.Op{ir.OpReduceAdd: ir.OpFAdd, ir.OpReduceMin: ir.OpFMin, ir.OpReduceMax: ir.OpFMax}[in.Op]
 	}
 	lane := func(i int64) *ir.Instr { return b.Op(ir.OpExchange, in.Args[0], ir.Const(ir.I64, i)) }
 	all, lanes := lane(0), b.Typed(ir.OpLanes, ir.I32)

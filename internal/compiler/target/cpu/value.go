@@ -70,6 +70,8 @@ func (e *emitter) repeat(size int, r mach.Reg) vec {
 }
 
 // each applies an operation to the corresponding parts of vectors.
+//
+//go:noinline
 func (e *emitter) each(op mach.Op, size int, args ...vec) vec {
 	return e.eachWith(op, size, 0, args...)
 }
@@ -94,6 +96,7 @@ func (e *emitter) constant(size int, lane func(i int) int64) vec {
 	})
 }
 
+//go:noinline
 func (e *emitter) everywhere(size int, x int64) vec {
 	return e.constant(size, func(int) int64 { return x })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // maxWidth is the most items in a gang: a mask has 32 bits.
@@ -102,7 +103,7 @@ func (a *analysis) pressure() int {
 	}
 	held, most := 0, 1
 	live := map[*ir.Instr]bool{}
-	for _, in := range slices.Backward(slices.Collect(ir.Walk(a.k.Body))) {
+	for _, in := range slices.Backward(slim.Collect(ir.Walk(a.k.Body))) {
 		if live[in] {
 			held -= words(in)
 		}

@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 type entry struct {
 	*module
 
-	decls, code strings.Builder
+	decls, code bytes.Buffer
 	pos         ir.Pos // of the last .loc
 	registers   [len(kinds)]int
 	labels      int
@@ -93,7 +94,7 @@ func (e *entry) signature(k *ir.Kernel) string {
 		}
 		return fmt.Sprintf("\n.func %s(%s)\n", e.routines[k], strings.Join(params, ", "))
 	}
-	var s strings.Builder
+	var s bytes.Buffer
 	fmt.Fprintf(&s, "\n.visible .entry %s(\n", goabi.Symbol(k.Name))
 	for i := range k.Pointers {
 		fmt.Fprintf(&s, "\t.param .u64 %s,\n", target.PointerName(k, i))

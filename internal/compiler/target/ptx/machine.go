@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
@@ -8,7 +9,7 @@ import (
 
 // machine writes an OpMachine, and returns the registers of its results.
 func (e *entry) machine(in *ir.Instr) string {
-	var text strings.Builder
+	var text bytes.Buffer
 	var results []string
 	args := in.Args
 	for _, c := range in.Func.Name {

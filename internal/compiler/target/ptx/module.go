@@ -3,9 +3,9 @@
 package ptx
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
@@ -20,7 +20,7 @@ func (a arch) emit(kernels []*ir.Kernel, overlaps bool) devimage.Image {
 		name, version = hopper, devimage.Version{Major: 8}
 	}
 	fmt.Fprintf(&m.head, ".version %v\n.target %v\n.address_size 64\n\n", version, name)
-	var entries strings.Builder
+	var entries bytes.Buffer
 	for _, k := range kernels {
 		for _, r := range ir.Routines(k.Body) {
 			m.routines[r] = fmt.Sprintf("f%d%s", len(m.routines), target.Hint(r.Name))
@@ -35,7 +35,7 @@ func (a arch) emit(kernels []*ir.Kernel, overlaps bool) devimage.Image {
 
 // A module declares files and tables in its head as kernels come to use them.
 type module struct {
-	head     strings.Builder
+	head     bytes.Buffer
 	files    map[string]int
 	tables   map[*ir.Memory]string
 	routines map[*ir.Kernel]string

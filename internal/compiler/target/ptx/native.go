@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/target"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A native is an instruction that does a named operation, from some architecture on.
@@ -49,7 +50,7 @@ func (a arch) named(name string) []*ir.Instr {
 	switch instruction := natives[i].instruction; {
 	case i <= subBorrow:
 		x := args(ir.I64, 3)
-		b.Typed(ir.OpReturn, ir.Void, op(i, ir.I64, x...), op(i+1, ir.I64, slices.Clone(x)...))
+		b.Typed(ir.OpReturn, ir.Void, op(i, ir.I64, x...), op(i+1, ir.I64, slim.Clone(x)...))
 	case strings.HasPrefix(instruction, "dp4a"):
 		b.Typed(ir.OpReturn, ir.Void, op(i, ir.I32, args(ir.I32, 3)...))
 	case strings.HasPrefix(instruction, "cvt"): // a NaN keeps its bits, as it does in package maths

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A function writes one kernel or helper.
@@ -68,7 +69,7 @@ func (f *function) finish(result ir.Type) id {
 		control = "DontInline"
 	}
 	head := instruction{"OpFunction", f.typeOf(result), f.self, []operand{control, f.declare(globals, "OpTypeFunction", signature...)}}
-	f.sections[functions] = slices.Concat(f.sections[functions],
+	f.sections[functions] = slim.Concat(f.sections[functions],
 		[]instruction{head}, f.params, []instruction{{op: "OpLabel", result: f.newID()}}, f.locals, f.code, []instruction{{op: "OpFunctionEnd"}})
 	return f.self
 }
@@ -103,7 +104,7 @@ func (f *function) signature(k *ir.Kernel) {
 		}
 	}
 	// Level Zero allows no array in a struct that is a parameter.
-	words := slices.Repeat([]operand{f.typeOf(ir.I64)}, k.Block/8)
+	words := slim.Repeat([]operand{f.typeOf(ir.I64)}, k.Block/8)
 	f.block = f.parameter(f.pointerTo("Function", f.declare(globals, "OpTypeStruct", words...)))
 	f.decorate(f.block, "FuncParamAttr", name("ByVal"))
 	f.decorate(f.block, "Alignment", literal(8))

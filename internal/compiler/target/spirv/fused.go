@@ -5,16 +5,16 @@ import "github.com/gantry-go/gantry/internal/compiler/ir"
 // A pair is an integer of twice a rounder's width.
 type pair struct{ high, low *ir.Instr }
 
-func (b rounder) choose(cond *ir.Instr, x, y pair) pair {
+func (b *rounder) choose(cond *ir.Instr, x, y pair) pair {
 	return pair{b.Op(ir.OpSelect, cond, x.high, y.high), b.Op(ir.OpSelect, cond, x.low, y.low)}
 }
 
-func (b rounder) negatedIf(cond *ir.Instr, x pair) pair {
+func (b *rounder) negatedIf(cond *ir.Instr, x pair) pair {
 	return b.choose(cond, pair{b.Op(ir.OpSub, b.negated(x.high), b.oneIf(b.With(ir.OpNe, x.low, 0))), b.negated(x.low)}, x)
 }
 
 // jam shifts x right by any n from 0, and sets its lowest bit if ones were lost.
-func (b rounder) jam(x pair, n *ir.Instr) pair {
+func (b *rounder) jam(x pair, n *ir.Instr) pair {
 	n = b.With(ir.OpMinS, n, 2*b.width-1)
 	far := b.Op(ir.OpLeS, b.c(b.width), n)
 	lost := b.Op(ir.OpSelect, far, x.low, b.c(0))
@@ -27,7 +27,7 @@ func (b rounder) jam(x pair, n *ir.Instr) pair {
 }
 
 // fused is x*y + z, rounded once.
-func (b rounder) fused(x, y, z *ir.Instr) *ir.Instr {
+func (b *rounder) fused(x, y, z *ir.Instr) *ir.Instr {
 	bx, by, bz := b.Bits(x), b.Bits(y), b.Bits(z)
 	fx, ex := b.unpack(b.size(bx))
 	fy, ey := b.unpack(b.size(by))

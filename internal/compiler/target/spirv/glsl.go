@@ -36,7 +36,7 @@ func (f *function) shaderExpression(in *ir.Instr) id {
 		return f.compute(core[op], t, f.inRange(in))
 	case ir.OpRoundEven, ir.OpTrunc, ir.OpFloor, ir.OpCeil:
 		if in.Type == ir.F64 && (op == ir.OpRoundEven || f.shader.traits&goabi.IsLavapipe != 0) {
-			whole := func(_ *function, b rounder, args []*ir.Instr) *ir.Instr { return b.whole(op, args[0]) }
+			whole := func(_ *function, b *rounder, args []*ir.Instr) *ir.Instr { return b.whole(op, args[0]) }
 			return f.compute("OpFunctionCall", t, f.helper(op, in.Type, whole), args[0])
 		}
 	case ir.OpFAbs: // NVIDIA's compiler takes its own for a number, even that of a NaN
@@ -111,7 +111,7 @@ func (f *function) fma(t ir.Type, args []operand) id {
 
 // exact returns the function for an operation that Vulkan need not round correctly.
 func (m *module) exact(op ir.Op, t ir.Type) id {
-	return m.helper(op, t, func(_ *function, b rounder, args []*ir.Instr) *ir.Instr {
+	return m.helper(op, t, func(_ *function, b *rounder, args []*ir.Instr) *ir.Instr {
 		if m.shader.fuses(t) {
 			return b.checked(op, args...)
 		}

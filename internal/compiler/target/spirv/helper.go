@@ -19,7 +19,7 @@ func (f *function) bind(t ir.Type, x id) *ir.Instr {
 func (f *function) argument(t ir.Type) *ir.Instr { return f.bind(t, f.parameter(f.typeOf(t))) }
 
 // helper returns the function that stands for an operation on floats of type t.
-func (m *module) helper(op ir.Op, t ir.Type, build func(f *function, b rounder, args []*ir.Instr) *ir.Instr) id {
+func (m *module) helper(op ir.Op, t ir.Type, build func(f *function, b *rounder, args []*ir.Instr) *ir.Instr) id {
 	symbol := "gantry_" + op.String() + "_" + t.String()
 	return m.once(symbol, func() id {
 		f := m.newFunction(symbol)
@@ -38,7 +38,7 @@ func (m *module) helper(op ir.Op, t ir.Type, build func(f *function, b rounder, 
 // rounded returns the function for an OpFDiv or OpSqrt of an F32, which OpenCL's
 // drivers do not round correctly unasked. See goabi.RoundedID.
 func (m *module) rounded(op ir.Op) id {
-	return m.helper(op, ir.F32, func(f *function, b rounder, args []*ir.Instr) *ir.Instr {
+	return m.helper(op, ir.F32, func(f *function, b *rounder, args []*ir.Instr) *ir.Instr {
 		agreed := m.once("rounded", func() id {
 			in := instruction{op: "OpConstantFalse", typ: m.typeOf(ir.Bool), result: goabi.RoundedID}
 			m.sections[globals] = append(m.sections[globals], in)

@@ -1,6 +1,7 @@
 package spirv
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -39,7 +40,7 @@ func (in instruction) encode(b []byte) []byte {
 }
 
 func (in instruction) String() string {
-	var s strings.Builder
+	var s bytes.Buffer
 	if in.result != 0 {
 		fmt.Fprintf(&s, "%7v = %s", in.result, in.op)
 	} else {

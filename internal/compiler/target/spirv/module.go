@@ -15,6 +15,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/lower"
 	"github.com/gantry-go/gantry/internal/compiler/target"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // OpenCL returns the target of SPIR-V in OpenCL's flavour.
@@ -77,7 +78,7 @@ func (start flavour) emit(kernels []*ir.Kernel) devimage.Image {
 func (start flavour) list(kernels []*ir.Kernel) []byte {
 	m := start.translate(kernels)
 	listing := fmt.Appendf(nil, "; SPIR-V %v\n", m.version)
-	for _, in := range slices.Concat(m.sections[:]...) {
+	for _, in := range slim.Concat(m.sections[:]...) {
 		if in.op == "OpFunction" {
 			listing = append(listing, '\n')
 		}

@@ -12,8 +12,8 @@ type rounder struct {
 	sign, infinity, lead int64
 }
 
-func newRounder(b *ir.Builder, float ir.Type) rounder {
-	r := rounder{Builder: b, float: float, bits: ir.Int(float.Size()), width: 32, point: 23, bias: 127}
+func newRounder(b *ir.Builder, float ir.Type) *rounder {
+	r := &rounder{Builder: b, float: float, bits: ir.Int(float.Size()), width: 32, point: 23, bias: 127}
 	if float == ir.F64 {
 		r.width, r.point, r.bias = 64, 52, 1023
 	}
@@ -22,7 +22,7 @@ func newRounder(b *ir.Builder, float ir.Type) rounder {
 }
 
 // rounded appends an OpFDiv, OpSqrt or OpFMA in integer arithmetic.
-func (b rounder) rounded(op ir.Op, args ...*ir.Instr) *ir.Instr {
+func (b *rounder) rounded(op ir.Op, args ...*ir.Instr) *ir.Instr {
 	switch op {
 	case ir.OpSqrt:
 		return b.number(b.root(b.Bits(args[0])))
@@ -32,18 +32,18 @@ func (b rounder) rounded(op ir.Op, args ...*ir.Instr) *ir.Instr {
 	return b.number(b.quotient(b.Bits(args[0]), b.Bits(args[1])))
 }
 
-func (b rounder) c(x int64) *ir.Instr            { return ir.Const(b.bits, x) }
-func (b rounder) nan() *ir.Instr                 { return b.c(b.infinity | b.lead>>1) }
-func (b rounder) number(x *ir.Instr) *ir.Instr   { return b.Typed(ir.OpBitcast, b.float, x) }
-func (b rounder) nearest(x *ir.Instr) *ir.Instr  { return b.Typed(ir.OpSToF, b.float, x) }
-func (b rounder) size(x *ir.Instr) *ir.Instr     { return b.With(ir.OpAnd, x, ^b.sign) }
-func (b rounder) oneIf(cond *ir.Instr) *ir.Instr { return b.Op(ir.OpSelect, cond, b.c(1), b.c(0)) }
-func (b rounder) negated(x *ir.Instr) *ir.Instr  { return b.Op(ir.OpSub, b.c(0), x) }
-func (b rounder) times(x *ir.Instr, by float64) *ir.Instr {
+func (b *rounder) c(x int64) *ir.Instr            { return ir.Const(b.bits, x) }
+func (b *rounder) nan() *ir.Instr                 { return b.c(b.infinity | b.lead>>1) }
+func (b *rounder) number(x *ir.Instr) *ir.Instr   { return b.Typed(ir.OpBitcast, b.float, x) }
+func (b *rounder) nearest(x *ir.Instr) *ir.Instr  { return b.Typed(ir.OpSToF, b.float, x) }
+func (b *rounder) size(x *ir.Instr) *ir.Instr     { return b.With(ir.OpAnd, x, ^b.sign) }
+func (b *rounder) oneIf(cond *ir.Instr) *ir.Instr { return b.Op(ir.OpSelect, cond, b.c(1), b.c(0)) }
+func (b *rounder) negated(x *ir.Instr) *ir.Instr  { return b.Op(ir.OpSub, b.c(0), x) }
+func (b *rounder) times(x *ir.Instr, by float64) *ir.Instr {
 	return b.Op(ir.OpFMul, x, ir.ConstFloat(b.float, by))
 }
 
-func (b rounder) shift(op ir.Op, x, n *ir.Instr) *ir.Instr {
+func (b *rounder) shift(op ir.Op, x, n *ir.Instr) *ir.Instr {
 	if n.Type == ir.I64 {
 		n = b.Typed(ir.OpNarrow, ir.I32, n)
 	}
@@ -52,7 +52,7 @@ func (b rounder) shift(op ir.Op, x, n *ir.Instr) *ir.Instr {
 
 // unpack returns the significant bits of a positive finite number, and its biased
 // exponent, which is below 1 for a subnormal. Zero counts as the least.
-func (b rounder) unpack(x *ir.Instr) (fraction, exponent *ir.Instr) {
+func (b *rounder) unpack(x *ir.Instr) (fraction, exponent *ir.Instr) {
 	shift := b.With(ir.OpMaxS, b.With(ir.OpSub, b.Op(ir.OpClz, x), b.width-b.point-1), 0)
 	x = b.shift(ir.OpShl, x, shift)
 	return b.With(ir.OpOr, b.With(ir.OpAnd, x, b.lead-1), b.lead), b.Op(ir.OpSub, b.With(ir.OpShrU, x, b.point), shift)
@@ -60,7 +60,7 @@ func (b rounder) unpack(x *ir.Instr) (fraction, exponent *ir.Instr) {
 
 // pack rounds a fraction that has a bit to round on, and one for all that follow.
 // e is one less than its biased exponent.
-func (b rounder) pack(q, e *ir.Instr) *ir.Instr {
+func (b *rounder) pack(q, e *ir.Instr) *ir.Instr {
 	drop := b.With(ir.OpAdd, b.With(ir.OpMinS, b.With(ir.OpMaxS, b.negated(e), 0), b.point+3), 2)
 	belowHalf, odd := b.With(ir.OpSub, b.shift(ir.OpShl, b.c(1), b.With(ir.OpSub, drop, 1)), 1), b.With(ir.OpAnd, b.shift(ir.OpShrU, q, drop), 1)
 	q = b.shift(ir.OpShrU, b.Op(ir.OpAdd, q, b.Op(ir.OpAdd, belowHalf, odd)), drop)
@@ -69,7 +69,7 @@ func (b rounder) pack(q, e *ir.Instr) *ir.Instr {
 
 // refined improves the device's x/y, or its root of x if y is nil. Vulkan lets
 // those of a float64 be as rough as a float32's.
-func (b rounder) refined(guess, x, y *ir.Instr) *ir.Instr {
+func (b *rounder) refined(guess, x, y *ir.Instr) *ir.Instr {
 	if b.float == ir.F32 {
 		return guess
 	}
@@ -89,7 +89,7 @@ func (b rounder) refined(guess, x, y *ir.Instr) *ir.Instr {
 	return guess
 }
 
-func (b rounder) quotient(x, y *ir.Instr) *ir.Instr {
+func (b *rounder) quotient(x, y *ir.Instr) *ir.Instr {
 	sign := b.With(ir.OpAnd, b.Op(ir.OpXor, x, y), b.sign)
 	x, y = b.size(x), b.size(y)
 	fx, ex := b.unpack(x)
@@ -114,7 +114,7 @@ func (b rounder) quotient(x, y *ir.Instr) *ir.Instr {
 	return b.Op(ir.OpSelect, nan, b.nan(), b.Op(ir.OpOr, sign, q))
 }
 
-func (b rounder) root(x *ir.Instr) *ir.Instr {
+func (b *rounder) root(x *ir.Instr) *ir.Instr {
 	fraction, e := b.unpack(b.size(x))
 	e = b.With(ir.OpAdd, e, b.bias-2)
 	fraction = b.shift(ir.OpShl, fraction, b.With(ir.OpAnd, e, 1))
@@ -138,7 +138,7 @@ func (b rounder) root(x *ir.Instr) *ir.Instr {
 
 // checked is rounded for a division or a root, on a device that has an OpFMA. One
 // step nearly always makes the device's result right, and the remainder proves it.
-func (b rounder) checked(op ir.Op, args ...*ir.Instr) *ir.Instr {
+func (b *rounder) checked(op ir.Op, args ...*ir.Instr) *ir.Instr {
 	x := args[0]
 	var guess, slope *ir.Instr
 	factor, half := func() *ir.Instr { return args[1] }, 0.5/float64(b.lead)
@@ -161,7 +161,7 @@ func (b rounder) checked(op ir.Op, args ...*ir.Instr) *ir.Instr {
 }
 
 // whole is one of the four ways to round to a whole number, which lavapipe gets wrong for a float64.
-func (b rounder) whole(op ir.Op, x *ir.Instr) *ir.Instr {
+func (b *rounder) whole(op ir.Op, x *ir.Instr) *ir.Instr {
 	size, large, one := b.Op(ir.OpFAbs, x), ir.ConstFloat(b.float, float64(b.lead)), ir.ConstFloat(b.float, 1)
 	r := b.Op(ir.OpFSub, b.Op(ir.OpFAdd, size, large), large)
 	if op != ir.OpRoundEven {

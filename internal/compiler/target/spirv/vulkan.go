@@ -1,13 +1,12 @@
 package spirv
 
 import (
-	"slices"
-
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/lower"
 	"github.com/gantry-go/gantry/internal/compiler/target"
 	"github.com/gantry-go/gantry/internal/goabi"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // pushLimit is the bytes of push constants that every device takes. Larger
@@ -51,7 +50,7 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		Emit: flavour(start).emit, List: flavour(start).list,
 	}
 	if traits&goabi.IsNVIDIA != 0 {
-		t.Passes = slices.Insert(t.Passes, 0, target.Pass{Name: "divisions", Form: ir.Guarded, Run: divisions})
+		t.Passes = slim.Insert(t.Passes, 0, target.Pass{Name: "divisions", Form: ir.Guarded, Run: divisions})
 		t.Passes = append(t.Passes, target.Pass{Name: "disguises", Form: ir.Concrete, Run: disguise})
 	}
 	if traits&goabi.IsLavapipe != 0 {
@@ -168,7 +167,7 @@ func (f *function) arguments(k *ir.Kernel) {
 		return t
 	}
 	pointer := f.pointerTo("PhysicalStorageBuffer", f.typeOf(ir.I32))
-	members := append(slices.Repeat([]operand{pointer}, len(k.Pointers)), structOf(slices.Repeat([]operand{word}, k.Block/8), k.Block-8))
+	members := append(slim.Repeat([]operand{pointer}, len(k.Pointers)), structOf(slim.Repeat([]operand{word}, k.Block/8), k.Block-8))
 	at := 8 * len(k.Pointers)
 	if f.class = "PushConstant"; at+k.Block > pushLimit {
 		f.class, at = "Uniform", (at+15)&^15

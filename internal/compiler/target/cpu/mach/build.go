@@ -84,11 +84,14 @@ func (b *Builder) Data(data []byte) int {
 }
 
 // Reserve returns the offset of that many bytes of the context.
+//
+//go:noinline
 func (b *Builder) Reserve(size int) int { return reserve(&b.p.ContextSize, size) }
 
 // ReserveInFrame returns the offset of that many bytes of each frame.
 func (b *Builder) ReserveInFrame(size int) int { return reserve(&b.p.FrameSize, size) }
 
+//go:noinline
 func reserve(used *int, size int) int {
 	align := 8
 	for align < min(size, 64) {
@@ -128,6 +131,8 @@ func (b *Builder) Value(in Instr) Reg {
 }
 
 // Of returns an instruction with no result yet.
+//
+//go:noinline
 func Of(op Op, size int, imm int64, args ...Reg) Instr {
 	in := Instr{Op: op, Size: uint8(size), Imm: imm}
 	copy(in.Args[:], args)
@@ -163,6 +168,8 @@ func (b *Builder) Choose(c Cond, size int, x, y, yes, no Reg) Reg {
 type Target int64
 
 // NewLabel returns a label that is yet to be placed.
+//
+//go:noinline
 func (b *Builder) NewLabel() Target { return Target(b.p.newLabel()) }
 
 // Place appends a Label.

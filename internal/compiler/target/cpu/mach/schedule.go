@@ -39,6 +39,8 @@ func (p *Program) uses() []int {
 }
 
 // mostHeld returns the most vectors of its own making that a run holds at once.
+//
+//go:noinline
 func (p *Program) mostHeld(run []Instr, uses []int) (most int) {
 	left := map[Reg]int{}
 	for _, in := range run {

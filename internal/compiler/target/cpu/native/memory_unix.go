@@ -3,9 +3,9 @@
 package native
 
 import (
-	"errors"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // mapCode leaves the instruction cache to the system, which sees to it when a page becomes executable.
@@ -16,7 +16,7 @@ func mapCode(code []byte) ([]byte, error) {
 	}
 	copy(pages, code)
 	if err := unix.Mprotect(pages, unix.PROT_READ|unix.PROT_EXEC); err != nil {
-		return nil, errors.Join(err, unix.Munmap(pages))
+		return nil, errs.Join(err, unix.Munmap(pages))
 	}
 	return pages, nil
 }

@@ -1,10 +1,11 @@
 package native
 
 import (
-	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 func mapCode(code []byte) ([]byte, error) {
@@ -17,7 +18,7 @@ func mapCode(code []byte) ([]byte, error) {
 	copy(pages, code)
 	var old uint32
 	if err := windows.VirtualProtect(addr, size, windows.PAGE_EXECUTE_READ, &old); err != nil {
-		return nil, errors.Join(err, unmapCode(pages))
+		return nil, errs.Join(err, unmapCode(pages))
 	}
 	return pages, nil
 }

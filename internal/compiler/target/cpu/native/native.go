@@ -6,11 +6,11 @@ package native
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu"
+	"github.com/gantry-go/gantry/internal/errs"
 )
 
 // A Kernel is code that has been mapped. Any goroutines may run it at once.
@@ -25,7 +25,7 @@ type Kernel struct {
 func Load(code *cpu.Code) (*Kernel, error) {
 	text, err := mapCode(code.Text)
 	if err != nil {
-		return nil, fmt.Errorf("the system denies executable memory: %w", err)
+		return nil, errs.Errorf("the system denies executable memory: %w", err)
 	}
 	k := &Kernel{Code: code, text: text}
 	k.rivalry.credit.Store(compileCost * int64(len(text)))
