@@ -3,8 +3,6 @@ package ir
 import (
 	"iter"
 	"slices"
-
-	"github.com/gantry-go/gantry/devimage"
 )
 
 // Walk yields the instructions of a list and of the lists nested in it, in order.
@@ -99,105 +97,6 @@ func Routines(body []*Instr) (all []*Kernel) {
 	}
 	visit(body)
 	return all
-}
-
-// Footprint returns the bytes that the kernel uses in a space.
-func (k *Kernel) Footprint(space Space) (bytes int) {
-	for _, m := range Memories(k.Body) {
-		if m.Space == space && !m.Borrowed {
-			bytes += m.Room()
-		}
-	}
-	return bytes
-}
-
-// Describe returns what an image says of the kernel.
-func (k *Kernel) Describe() devimage.Kernel {
-	params := make([]devimage.Param, len(k.Params))
-	for i, p := range k.Params {
-		params[i] = p.Param
-	}
-	return devimage.Kernel{Name: k.Name, Params: params, Group: k.Group, Sites: k.Sites, Prints: k.Prints, SharedMemory: k.Footprint(Shared)}
-}
-
-// Items is the number of items in the kernel's group, or 0 if it has none.
-func (k *Kernel) Items() int { return k.Group[0] * k.Group[1] * k.Group[2] }
-
-// Needs is what a device must have to run the kernel.
-func (k *Kernel) Needs() devimage.Features {
-	needs := needsOf(k.Body)
-	for _, r := range Routines(k.Body) {
-		needs |= needsOf(r.Body)
-	}
-	return needs
-}
-
-func needsOf(body []*Instr) (needs devimage.Features) {
-	for in := range Walk(body) {
-		if in.Type == F64 {
-			needs |= devimage.Float64
-		}
-		for _, a := range in.Args {
-			if a.Type == F64 {
-				needs |= devimage.Float64
-			}
-		}
-		if in.Op.IsAtomic() && in.Width == 8 {
-			needs |= devimage.Atomics64
-		}
-		if in.Op.IsSubGroup() {
-			needs |= devimage.SubGroups
-		}
-	}
-	return needs
-}
-
-// Clone returns a copy of k with instructions and variables of its own.
-func (k *Kernel) Clone() *Kernel {
-	c := *k
-	c.Body = CloneList(k.Body)
-	vars := map[*Var]*Var{}
-	for in := range Walk(c.Body) {
-		if v := in.Var; v != nil {
-			if vars[v] == nil {
-				vars[v] = new(*v)
-			}
-			in.Var = vars[v]
-		}
-	}
-	return &c
-}
-
-// CloneList copies a list. The copy has the same variables.
-//
-//go:noinline
-func CloneList(list []*Instr) []*Instr { return cloneList(list, make(map[*Instr]*Instr, Size(list))) }
-
-// Copy copies an instruction, with all that it holds. The copy uses what copies has
-// in the place of each operand that is there, and is itself added to it.
-func (in *Instr) Copy(copies map[*Instr]*Instr) *Instr { return cloneList([]*Instr{in}, copies)[0] }
-
-func cloneList(list []*Instr, copies map[*Instr]*Instr) []*Instr {
-	out := slices.Grow([]*Instr(nil), len(list))
-	instrs := make([]Instr, len(list))
-	for i, in := range list {
-		c := &instrs[i]
-		*c, copies[in] = *in, c
-		c.Args = make([]*Instr, len(in.Args))
-		for i, a := range in.Args {
-			if c.Args[i] = copies[a]; c.Args[i] == nil {
-				c.Args[i] = a
-			}
-		}
-		if t := copies[in.Target]; t != nil {
-			c.Target = t
-		}
-		if c.Body, c.Else = nil, nil; len(in.Body)+len(in.Else) > 0 {
-			c.Body, c.Else = cloneList(in.Body, copies), cloneList(in.Else, copies)
-		}
-		out = append(out, c)
-	}
-	return out
 }
 
 // Contains reports whether f holds for an instruction in list, or nested in it.
