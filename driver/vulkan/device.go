@@ -144,7 +144,7 @@ func (d *device) close() error {
 // lose ends the device for good, because work that it was given may never run.
 func (d *device) lose(err error) error {
 	if !errors.Is(err, driver.ErrDeviceLost) {
-		err = errs.Errorf("%w: %v", driver.ErrDeviceLost, err) //nolint:errorlint // it must not look like a shortage that passes
+		err = errs.Errorf("%w: %v", driver.ErrDeviceLost, err) // %v, as it must not look like a shortage that passes
 	}
 	d.lost.CompareAndSwap(nil, &err)
 	return d.failure()
