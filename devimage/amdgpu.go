@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/amdgpu"
+	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -142,10 +143,14 @@ func (p *parser) readAMDParam(m *msgpack) (param Param, hidden bool) {
 	return param, false
 }
 
-var openCLNumbers = map[string]Param{
-	"char": {Size: 1, Class: ClassInteger}, "short": {Size: 2, Class: ClassInteger},
-	"int": {Size: 4, Class: ClassInteger}, "long": {Size: 8, Class: ClassInteger},
-	"half": {Size: 2, Class: ClassFloat}, "float": {Size: 4, Class: ClassFloat}, "double": {Size: 8, Class: ClassFloat},
+func openCLNumber(name string) Param {
+	if i := slim.Index([]string{"char", "short", "int", "long"}, name); i >= 0 {
+		return Param{Size: 1 << i, Class: ClassInteger}
+	}
+	if i := slim.Index([]string{"half", "float", "double"}, name); i >= 0 {
+		return Param{Size: 2 << i, Class: ClassFloat}
+	}
+	return Param{}
 }
 
 // openCLType describes a number or a vector, such as uint4, and nothing else. Only
@@ -155,7 +160,7 @@ func openCLType(name []byte) Param {
 		return Param{}
 	}
 	base := strings.TrimRight(string(name), "0123456789")
-	number := openCLNumbers[strings.TrimPrefix(base, "u")]
+	number := openCLNumber(strings.TrimPrefix(base, "u"))
 	switch lanes, _ := strconv.Atoi(string(name[len(base):])); {
 	case len(base) == len(name) || number.Size == 0:
 		return number

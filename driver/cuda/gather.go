@@ -32,9 +32,12 @@ func (d *device) isPlain(function culike.Handle) (bool, error) {
 	if d.gpu.capability < firstWithClusters {
 		return true, nil
 	}
-	for attribute, most := range map[uintptr]int32{functionNeedsClusters: 0, functionClusterX: 1, functionClusterY: 1, functionClusterZ: 1} {
+	for _, limit := range []struct {
+		attribute uintptr
+		most      int32
+	}{{functionNeedsClusters, 0}, {functionClusterX, 1}, {functionClusterY, 1}, {functionClusterZ, 1}} {
 		var value int32
-		if err := d.API.FuncGetAttribute.Call(uintptr(unsafe.Pointer(&value)), attribute, function); err != nil || value > most {
+		if err := d.API.FuncGetAttribute.Call(uintptr(unsafe.Pointer(&value)), limit.attribute, function); err != nil || value > limit.most {
 			return false, err
 		}
 	}

@@ -167,15 +167,18 @@ func kindOf(bits uint64) driver.DeviceKind {
 }
 
 func featuresOf(ext extensions) (features devimage.Features) {
-	for feature, needs := range map[devimage.Features][]string{
-		devimage.Float64:   {"cl_khr_fp64"},
-		devimage.Float16:   {"cl_khr_fp16"},
-		devimage.Atomics64: {"cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"},
+	for _, row := range []struct {
+		feature devimage.Features
+		needs   []string
+	}{
+		{devimage.Float64, []string{"cl_khr_fp64"}},
+		{devimage.Float16, []string{"cl_khr_fp16"}},
+		{devimage.Atomics64, []string{"cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"}},
 		// These two imply sub-groups, which Intel lists under a name of its own.
-		devimage.SubGroups: {"cl_khr_subgroup_shuffle", "cl_khr_subgroup_ballot"},
+		{devimage.SubGroups, []string{"cl_khr_subgroup_shuffle", "cl_khr_subgroup_ballot"}},
 	} {
-		if ext.has(needs...) {
-			features |= feature
+		if ext.has(row.needs...) {
+			features |= row.feature
 		}
 	}
 	return features

@@ -60,7 +60,9 @@ func (s *Scoped[K, V]) Set(key K, value V) {
 		i = s.push(hash)
 	}
 	if i == len(s.entries) {
-		s.entries = append(s.entries, make([]entry[K, V], cap(s.links)-i)...)
+		old := s.entries
+		s.entries = make([]entry[K, V], cap(s.links))
+		copy(s.entries, old)
 	}
 	s.entries[i] = entry[K, V]{key, value}
 }

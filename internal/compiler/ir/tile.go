@@ -1,6 +1,9 @@
 package ir
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The operations on tiles are Named functions with no body, whose names and meanings
 // are permanent. They say nothing of layouts. A tile or some sums are the Ref of a Private
@@ -52,18 +55,24 @@ func (in *Instr) TileOp() string {
 // IsTile reports whether f is an operation on tiles, which is never inlined.
 func (f *Func) IsTile() bool { return f.Named && strings.HasPrefix(f.Name, "tile.") }
 
-var tileTypes = map[string][2]string{
-	TileNew: {"rxxx-"}, TileSums: {"rxxx-"}, TileLoad: {"rrxxxxx-"}, TileMulAdd: {"rrbrb-"},
-	TileHeld: {"r-", "x"}, TilePlace: {"rx-", "xxb"}, TileGet: {"rrx-", "n"}, TileSet: {"rxn-"},
-	TileClaim: {"rr-"}, TilePut: {"rrxn-"}, TileRowSum: {"rr-"}, TileRowMax: {"rr-"},
+type tileType struct{ op, operands, results string }
+
+var tileTypes = []tileType{
+	{TileNew, "rxxx-", ""}, {TileSums, "rxxx-", ""}, {TileLoad, "rrxxxxx-", ""}, {TileMulAdd, "rrbrb-", ""},
+	{TileHeld, "r-", "x"}, {TilePlace, "rx-", "xxb"}, {TileGet, "rrx-", "n"}, {TileSet, "rxn-", ""},
+	{TileClaim, "rr-", ""}, {TilePut, "rrxn-", ""}, {TileRowSum, "rr-", ""}, {TileRowMax, "rr-", ""},
 }
 
 // IsKnownTileOp reports whether a call is of one of the operations above, with its types.
 func (in *Instr) IsKnownTileOp() bool {
-	types := tileTypes[in.TileOp()]
-	ok := matches(types[0], in.Args, Void) && len(in.Func.Results) == len(types[1])
+	row := slices.IndexFunc(tileTypes, func(t tileType) bool { return t.op == in.TileOp() })
+	if row < 0 {
+		return false
+	}
+	types := tileTypes[row]
+	ok := matches(types.operands, in.Args, Void) && len(in.Func.Results) == len(types.results)
 	for i, t := range in.Func.Results {
-		ok = ok && matches(types[1][i:i+1], nil, t)
+		ok = ok && matches(types.results[i:i+1], nil, t)
 	}
 	return ok
 }

@@ -11,7 +11,7 @@ var (
 	floatOps = [ir.NumOps]mach.Op{
 		ir.OpFAdd: mach.FAdd, ir.OpFSub: mach.FSub, ir.OpFMul: mach.FMul, ir.OpFDiv: mach.FDiv, ir.OpSqrt: mach.FSqrt, ir.OpFMA: mach.FMA,
 	}
-	roundings = map[ir.Op]int64{ir.OpRoundEven: mach.ToEven, ir.OpFloor: mach.Down, ir.OpCeil: mach.Up, ir.OpTrunc: mach.ToZero}
+	roundings = [ir.NumOps]uint8{ir.OpRoundEven: mach.ToEven, ir.OpFloor: mach.Down, ir.OpCeil: mach.Up, ir.OpTrunc: mach.ToZero}
 )
 
 func (e *emitter) real(t ir.Type, x float64) vec { return e.vec(ir.ConstFloat(t, x)) }
@@ -33,7 +33,7 @@ func (e *emitter) float(in *ir.Instr) vec {
 	case ir.OpFAbs:
 		return e.abs(size, e.vec(in.Args[0]))
 	case ir.OpRoundEven, ir.OpFloor, ir.OpCeil, ir.OpTrunc:
-		return e.eachWith(mach.FRound, size, roundings[in.Op], e.vec(in.Args[0]))
+		return e.eachWith(mach.FRound, size, int64(roundings[in.Op]), e.vec(in.Args[0]))
 	case ir.OpFToF:
 		switch x := in.Args[0]; {
 		case in.Type == ir.F64 && x.Type == ir.F32:

@@ -249,9 +249,9 @@ func (e *emitter) test(in *ir.Instr, want bool, otherwise mach.Target, depth int
 		e.testLanes(c.Not(), in.Args[0], in.Args[1], otherwise)
 	case floatComparisons[in.Op] != 0: // all its lanes are the same
 		size, mask, opposite := e.compare(in)
-		e.Branch(map[bool]mach.Cond{true: mach.Eq, false: mach.Ne}[want != opposite], 4, e.Op(mach.Bits, size, mask[0]), e.Const(0), otherwise)
+		e.Branch(equalIf(want != opposite), 4, e.Op(mach.Bits, size, mask[0]), e.Const(0), otherwise)
 	default:
-		e.Branch(map[bool]mach.Cond{true: mach.Eq, false: mach.Ne}[want], 4, e.scalar(in), e.Const(0), otherwise)
+		e.Branch(equalIf(want), 4, e.scalar(in), e.Const(0), otherwise)
 	}
 }
 
@@ -284,4 +284,11 @@ func (e *emitter) testLanes(c mach.Cond, a, b *ir.Instr, otherwise mach.Target) 
 		}
 	}
 	e.Branch(c.Not(), size, x, y, otherwise)
+}
+
+func equalIf(equal bool) mach.Cond {
+	if equal {
+		return mach.Eq
+	}
+	return mach.Ne
 }

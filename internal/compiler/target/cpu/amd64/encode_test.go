@@ -132,7 +132,7 @@ func (l *listing) common(whole int) {
 		l.forms(whole, "rw vw Mw", ops[:]...)
 	}
 	for op, ops := range unaries {
-		l.forms(whole, map[bool]string{false: "rw Mw", true: "rw Mw i"}[op == mach.FRound], ops[:]...)
+		l.forms(whole, map[bool]string{false: "rw Mw", true: "rw Mw i"}[mach.Op(op) == mach.FRound], ops[:]...)
 	}
 	for _, op := range widenings {
 		l.forms(whole, "rw Mh", op)

@@ -63,7 +63,7 @@ func integers(name string, code byte) pair {
 }
 
 // Vector instructions of two operands and a result.
-var binaries = map[mach.Op]pair{
+var binaries = [...]pair{
 	mach.VAdd:     {{"vpaddd", 1, 1, 0xfe, w0}, {"vpaddq", 1, 1, 0xd4, wE}},
 	mach.VSub:     {{"vpsubd", 1, 1, 0xfa, w0}, {"vpsubq", 1, 1, 0xfb, wE}},
 	mach.VMul:     {{"vpmulld", 1, 2, 0x40, w0}},
@@ -94,7 +94,7 @@ var comparisons = map[mach.Op]pair{
 }
 
 // Vector instructions of one operand and a result of the same length.
-var unaries = map[mach.Op]pair{
+var unaries = [...]pair{
 	mach.FSqrt:      floats("vsqrt", 0x51),
 	mach.FRound:     {{"vroundps", 1, 3, 0x08, w0}, {"vroundpd", 1, 3, 0x09, wE}},
 	mach.IntToFloat: {{"vcvtdq2ps", 0, 1, 0x5b, w0}},
@@ -102,7 +102,7 @@ var unaries = map[mach.Op]pair{
 }
 
 // Those whose operand is half as long as the result.
-var widenings = map[mach.Op]*opcode{
+var widenings = [...]*opcode{
 	mach.WidenS:        {"vpmovsxdq", 1, 2, 0x25, w0},
 	mach.WidenU:        {"vpmovzxdq", 1, 2, 0x35, w0},
 	mach.IntToDouble:   {"vcvtdq2pd", 2, 1, 0xe6, w0},
@@ -110,7 +110,7 @@ var widenings = map[mach.Op]*opcode{
 }
 
 // Those whose result is half as long as the operand.
-var narrowings = map[mach.Op]*opcode{
+var narrowings = [...]*opcode{
 	mach.DoubleToInt:   {"vcvttpd2dq", 1, 1, 0xe6, wE},
 	mach.DoubleToFloat: {"vcvtpd2ps", 1, 1, 0x5a, wE},
 }
