@@ -47,12 +47,18 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 		agree(t, testenv.Run(t, program, args...))
 	})
 	t.Run("every pass", func(t *testing.T) { agree(t, testenv.Run(t, program, "-devices", irsim.Name, "-first", "24")) })
-	t.Run("scalar", func(t *testing.T) {
+	t.Run("narrower", func(t *testing.T) {
 		if len(native.Machines()) == 0 {
 			t.Skip(native.ErrNoMachine)
 		}
-		t.Setenv("GANTRY_HOST_CODE", "scalar")
-		agree(t, testenv.Run(t, program, "-devices", "host", "-first", "40"))
+		codes := []string{"scalar"}
+		for _, m := range native.Machines()[1:] { // AVX2, where the host takes AVX-512
+			codes = append(codes, m.Name)
+		}
+		for _, code := range codes {
+			t.Setenv("GANTRY_HOST_CODE", code)
+			agree(t, testenv.Run(t, program, "-devices", "host", "-first", "40"))
+		}
 	})
 	t.Run("arm64", func(t *testing.T) {
 		if runtime.GOOS != "linux" || runtime.GOARCH == "arm64" || testing.Short() {
