@@ -72,7 +72,7 @@ func (s *Sizer) Choose(l *driver.Launch, limit int) (units [lower.MaxSized]uint1
 
 // TooMuchShared is the error for a kernel that a device has no room for.
 func TooMuchShared(bytes, limit int64) error {
-	return errs.Errorf("%w: the kernel needs %d bytes of shared memory, and the device has %d; use smaller tiles", errors.ErrUnsupported, bytes, limit)
+	return errs.Errorf("%w: the kernel needs %d bytes of shared memory, and the device has %d; shrink its shared arrays, slices or tiles", errors.ErrUnsupported, bytes, limit)
 }
 
 func input(l *driver.Launch, in *ir.Instr) uint64 {
