@@ -43,6 +43,10 @@ func TestTutorialRunsAndAllTheGoInTheManualCompiles(t *testing.T) {
 	compileBlocks(t, dir) // in the tutorial's module
 }
 
+// offline matches the failure of a go command that had to fetch something. Tidying reads
+// more modules than building does.
+var offline = regexp.MustCompile(`go: downloading|module lookup disabled|dial tcp`)
+
 // followTutorial saves each go block under the name before it, and runs each
 // command. A command must succeed or, if the page shows its output, print that.
 func followTutorial(t *testing.T, dir string) {
@@ -57,7 +61,11 @@ func followTutorial(t *testing.T, dir string) {
 		}
 		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(b.text, -1)[1:] {
 			line, want, _ := strings.Cut(step, "\n")
-			if got, err := run(t, dir, line); want == "" && err != nil || want != "" && got != want {
+			got, err := run(t, dir, line)
+			if err != nil && line == "go mod tidy" && offline.MatchString(got) {
+				testenv.Missing(t, testenv.Modules, got)
+			}
+			if want == "" && err != nil || want != "" && got != want {
 				t.Fatalf("tutorial.md:%d: %s gives %v and\n%s", b.line, line, err, got)
 			}
 		}

@@ -365,6 +365,7 @@ func TestAnInterruptedGenLeavesNothing(t *testing.T) {
 func TestVendoredPackagesAreLeftAlone(t *testing.T) {
 	m := module{t, t.TempDir()}
 	testenv.Program(t, testenv.Go, "go")
+	t.Setenv("GOFLAGS", "-mod=vendor") // the default, which the user's own flags may not keep
 	m.write("go.mod", "module example.com/user\ngo 1.26\nrequire example.com/lib v1.0.0\n")
 	m.write("p.go", "package p\nimport _ \"example.com/lib\"\n")
 	m.write("vendor/modules.txt", "# example.com/lib v1.0.0\n## explicit\nexample.com/lib\n")

@@ -58,6 +58,7 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 	root, err := filepath.Abs("../../..")
 	expect.OK(t, err)
 	write(dir, "go.mod", "module example.com/p\ngo 1.26.0\nrequire github.com/gantry-go/gantry v0.0.0\nreplace github.com/gantry-go/gantry => "+root+"\n")
+	write(dir, "go.sum", string(expect.Value(os.ReadFile(filepath.Join(root, "go.sum")))(t))) // so that no server is asked
 	write(dir, "k.go", original)
 	write(dir, "go-units/units.go", "package units\nconst Dozen = 12")
 	set, err := source.Load(t.Context(), dir, []string{"-mod=mod"}, ".")

@@ -134,5 +134,8 @@ func open(t testing.TB, rt *gantry.Runtime, selector string) *gantry.Device {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if Is(dev.Info(), testenv.PoCL) {
+		testenv.PoCLsLinker(t)
+	}
 	return dev
 }

@@ -37,6 +37,7 @@ const (
 	OpenMP    Need = "openmp"    // clang's OpenMP offloading
 	CC        Need = "cc"        // a C compiler on Linux
 	Go        Need = "go"        // the go command
+	Modules   Need = "modules"   // a module proxy, or a module cache with what go mod tidy reads
 	Checkers  Need = "checkers"  // valgrind and clang-tidy
 	CLApps    Need = "clapps"    // programs that use OpenCL
 	MPI       Need = "mpi"       // MPICH and Open MPI, and network namespaces to run them in
@@ -55,7 +56,7 @@ var remedies = map[Need]string{
 	Vulkan:    "a GPU's Vulkan driver, and the loader",
 	Lavapipe:  fetched,
 	OpenCL:    "Debian's pocl-opencl-icd",
-	PoCL:      "Debian's pocl-opencl-icd",
+	PoCL:      "Debian's pocl-opencl-icd and binutils",
 	Rusticl:   "Debian's mesa-opencl-icd",
 	Oclgrind:  "Debian's oclgrind",
 	SPIRV:     fetched,
@@ -71,6 +72,7 @@ var remedies = map[Need]string{
 	OpenMP:    "Debian's clang-19, clang-tools-19, lld-19, libomp-19-dev and rocm-device-libs",
 	CC:        "gcc, on Linux",
 	Go:        "Go",
+	Modules:   "the modules that go mod tidy fetches",
 	Checkers:  "Debian's valgrind and clang-tidy-19",
 	CLApps:    "Debian's clinfo, clpeak, clblast-tests and python3-pyopencl",
 	MPI:       "Debian's iproute2, and " + fetched,

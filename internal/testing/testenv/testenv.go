@@ -31,11 +31,22 @@ func File(t testing.TB, n Need, patterns ...string) string {
 	for _, pattern := range patterns {
 		found, _ := filepath.Glob(pattern)
 		if i := slices.IndexFunc(found, native); i >= 0 {
+			if n == PoCL {
+				PoCLsLinker(t)
+			}
 			return found[i]
 		}
 	}
 	Missing(t, n, "nothing matches "+strings.Join(patterns, " or "))
 	return ""
+}
+
+// PoCLsLinker ends a test that lacks ld. On Linux, PoCL aborts the process when it cannot link a kernel.
+func PoCLsLinker(t testing.TB) {
+	t.Helper()
+	if _, err := exec.LookPath("ld"); err != nil && runtime.GOOS == "linux" {
+		Missing(t, PoCL, "no ld on PATH")
+	}
 }
 
 // native reports whether a path is outside the folders of other architectures.
