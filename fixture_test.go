@@ -328,7 +328,7 @@ func recovered(f func()) (p any) {
 
 // cut returns n, or a tenth of it under -short.
 func cut(n int) int {
-	if testing.Short() {
+	if testenv.Sampled() {
 		return n / 10
 	}
 	return n

@@ -54,9 +54,10 @@ func TestAProgramLinksOnlyPuregoAndSys(t *testing.T) {
 }
 
 func TestAHostOnlyProgramIsStatic(t *testing.T) {
-	if testing.Short() || runtime.GOOS != "linux" {
-		t.Skip("needs Linux, and no -short")
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
 	}
+	testenv.OnlyInFull(t, "it compiles Gantry again")
 	program := filepath.Join(t.TempDir(), "minimal")
 	testenv.Run(t, testenv.Program(t, testenv.Go, "go"), "build", "-tags", "gantry_hostonly", "-o", program, "./testdata/minimal")
 	equal(t, "its drivers", testenv.Run(t, program), "host <nil>\n")

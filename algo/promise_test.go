@@ -205,9 +205,7 @@ func beyond(r *rig, n int) {
 }
 
 func TestOneSumAddsLittleToAProgram(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds two programs")
-	}
+	testenv.OnlyInFull(t, "it builds two programs")
 	dir := t.TempDir()
 	testenv.Run(t, testenv.Program(t, testenv.Go, "go"), "build", "-o", dir, "./testdata/sum", "./testdata/without")
 	files, _ := filepath.Glob(filepath.Join(dir, "*"))

@@ -54,7 +54,7 @@ func newRig(t *testing.T, dev *gantry.Device) *rig {
 	default:
 		r.lengths, r.everyType = []int{0, 33, 6001}, long
 	}
-	r.everyType = r.everyType && !testing.Short()
+	r.everyType = r.everyType && !testenv.Sampled()
 	return r
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/testing/expect"
+	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
 
 const (
@@ -60,9 +61,7 @@ func fatbinOf(n int) []byte {
 }
 
 func TestWhatIsShortToDeclareIsBounded(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it makes millions of declarations")
-	}
+	testenv.OnlyInFull(t, "it makes millions of declarations")
 	const tooMany, opEntryPoint, opTypeInt, opFunction, opParameter, opEnd = "more than 1048576 kernels", 15, 21, 54, 55, 56
 	many := func(n int, in ...uint32) [][]uint32 { return slices.Repeat([][]uint32{in}, n) }
 	long := strings.Repeat("n", 1<<20)
@@ -93,9 +92,7 @@ func TestWhatIsShortToDeclareIsBounded(t *testing.T) {
 }
 
 func TestAFatbinOfTooManyKernelsLoadsWithoutTheirList(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it makes millions of declarations")
-	}
+	testenv.OnlyInFull(t, "it makes millions of declarations")
 	parse := func(n int) (img devimage.Image, used uint64) {
 		data := fatbinOf(n)
 		used = allocated(func() { img = expect.Value(devimage.Parse(data))(t)[0] })

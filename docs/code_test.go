@@ -90,11 +90,27 @@ func compileBlocks(t *testing.T, dir string) {
 	if out, err := run(t, dir, "go tool gantry gen ./blocks/..."); err != nil {
 		t.Fatalf("gantry gen: %v\n%s", err, out)
 	}
+	if testenv.Sampled() {
+		stopAtTypeCheck(t, filepath.Join(dir, "blocks"))
+	}
 	// The build fails by design. A fragment may leave its variables unused.
 	out, _ := run(t, dir, "go build -gcflags=-e ./blocks/...")
 	found := regexp.MustCompile(`(?m)^#.*\n|^.*declared and not used.*\n`).ReplaceAllString(out, "")
 	mistake := regexp.MustCompile(`(?m)^.*planted.md:3.*s.Missing undefined.*\n`)
 	if !mistake.MatchString(found) || mistake.ReplaceAllString(found, "") != "" {
 		t.Errorf("want only the error that was planted; got\n%s", found)
+	}
+}
+
+// stopAtTypeCheck gives each block an unused variable. The compiler then checks its
+// types and makes no code, which would take most of the time.
+func stopAtTypeCheck(t *testing.T, blocks string) {
+	paths, _ := filepath.Glob(filepath.Join(blocks, "*", "fragment.go"))
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		writeFile(t, path, string(text)+"\nfunc _() { unused := 0 }\n")
 	}
 }

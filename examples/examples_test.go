@@ -39,6 +39,7 @@ func writeSample(t *testing.T, path string, width, height int) {
 
 func TestOclgrindFindsNothingInTheExamplesAndFindsPlantedMistakes(t *testing.T) {
 	icd := testenv.File(t, testenv.Oclgrind, "/usr/lib/oclgrind/liboclgrind-rt-icd.so", "/usr/lib/*/oclgrind/liboclgrind-rt-icd.so")
+	testenv.OnlyInFull(t, "it builds eight programs")
 	dir := testenv.Examples(t, "saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation", "testdata/planted")
 	writeSample(t, filepath.Join(dir, "in.png"), 2, 17)
 

@@ -14,9 +14,9 @@ import (
 
 // Each of the first four fails unless it agrees with plain Go.
 func TestExamplesRunOnLevelZerosTestDriver(t *testing.T) {
+	env := append(os.Environ(), append(fakeze.Env(t), "GANTRY_DEVICE=levelzero")...)
 	dir := testenv.Examples(t, "saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation")
 	writeSample(t, filepath.Join(dir, "in.png"), 20, 17)
-	env := append(os.Environ(), append(fakeze.Env(t), "GANTRY_DEVICE=levelzero")...)
 	for _, line := range []string{
 		"saxpy", "reduce -n 8200", "histogram -n 16500", "matmul -n 17", "nbody -n 9 -frames 1", "denoise in.png", "simulation -side 16 -frames 1",
 	} {

@@ -15,7 +15,7 @@ import (
 )
 
 func TestExamplesRunUnderValidateWithNoReport(t *testing.T) {
-	dir := testenv.Examples(t, "saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation", "clblast", "cublas")
+	dir := testenv.Examples(t, testenv.Sample(2, []string{"saxpy", "reduce", "histogram", "matmul", "nbody", "denoise", "simulation", "clblast", "cublas"})...)
 	var picture bytes.Buffer
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 40, 30))); err != nil {
 		t.Fatal(err)
@@ -41,9 +41,12 @@ func TestExamplesRunUnderValidateWithNoReport(t *testing.T) {
 		}
 	}
 	for _, need := range []testenv.Need{"host", testenv.PoCL, testenv.CUDA} {
-		for _, line := range []string{"saxpy", "reduce -n 8200", "histogram -n 16500", "matmul -n 17", "nbody -n 9 -frames 2", "denoise in.png", "simulation -side 16 -frames 2"} {
+		for _, line := range testenv.Sample(2, []string{"saxpy", "reduce -n 8200", "histogram -n 16500", "matmul -n 17", "nbody -n 9 -frames 2", "denoise in.png", "simulation -side 16 -frames 2"}) {
 			t.Run(string(need)+" "+line, func(t *testing.T) { run(t, need, line) })
 		}
+	}
+	if testenv.Sampled() {
+		return
 	}
 	t.Run("cublas", func(t *testing.T) {
 		testenv.File(t, testenv.CuBLAS, "/usr/local/cuda*/lib64/libcublas.so*", "/usr/lib/*/libcublas.so*")

@@ -309,9 +309,11 @@ func TestToolsStaleCodeAndChangedTablesGetTheGoFunction(t *testing.T) {
 			t.Errorf("built with %s, the program prints %q", flag, got)
 		}
 	}
-	prints(`^42 52 go \(built with -cover\)`, "-cover")
-	prints(`^42 52 go \(built for a debugger\)`, "-gcflags=-N -l")
-	prints(`^42 52 (avx|neon)`, "-ldflags=-s")
+	if testenv.Full() {
+		prints(`^42 52 go \(built with -cover\)`, "-cover")
+		prints(`^42 52 go \(built for a debugger\)`, "-gcflags=-N -l")
+		prints(`^42 52 (avx|neon)`, "-ldflags=-s")
+	}
 	write("deep/deep.go", strings.Replace(source, "= 40", "= 41", 1))
 	prints(`^43 53 (avx|neon)`, "-ldflags=-s")
 }

@@ -94,6 +94,7 @@ func TestTheClustersAreThoseOfPlainGo(t *testing.T) {
 }
 
 func TestRanksShareThePoints(t *testing.T) {
+	testenv.MPIExec(t, testenv.MPICH, 1) // skips before the build
 	program := filepath.Join(testenv.Examples(t, "kmeans"), "kmeans")
 	for text, want := range map[string]string{
 		"1 1\n2 1\n3 4\n10 20\n12 20\n10 22\n12 22\n": "3 points around [2 2]\n4 points around [11 21]\n",

@@ -9,10 +9,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
 
 func TestInstancesInALargeFileCostTheirDifferences(t *testing.T) {
-	random, data := rand.New(rand.NewPCG(1, 2)), make([]byte, 4000)
+	size, tight := 4000, testenv.Sampled() // a tight file of any size is written as a large one is
+	if tight {
+		size = 400
+	}
+	random, data := rand.New(rand.NewPCG(1, 2)), make([]byte, size)
 	for i := range data {
 		data[i] = byte(random.Uint32())
 	}
@@ -22,7 +28,7 @@ func TestInstancesInALargeFileCostTheirDifferences(t *testing.T) {
 		data = slices.Insert(slices.Delete(data, at, min(at+i%5, len(data))), at/2, byte(i), 7)
 		records = append(records, NewRecord(Kernel, fmt.Sprintf("k[%d]", i), data), NewRecord("file", "f.go", nil))
 	}
-	file := Write(records, false)
+	file := Write(records, tight)
 	read, err := Read(string(file))
 	if err != nil || len(read) != len(records) || len(file) > 20_000 {
 		t.Fatalf("got %d records and %v from %d bytes", len(read), err, len(file))
@@ -33,7 +39,7 @@ func TestInstancesInALargeFileCostTheirDifferences(t *testing.T) {
 			t.Errorf("%s has changed: %v", r.Name, err)
 		}
 	}
-	if !bytes.Equal(Write(read, false), file) {
+	if !bytes.Equal(Write(read, tight), file) {
 		t.Error("what was read is written differently")
 	}
 }

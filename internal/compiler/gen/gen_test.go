@@ -47,9 +47,7 @@ func main() {
 `
 
 func TestGoGenerateServesAUsersModule(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds programs")
-	}
+	testenv.OnlyInFull(t, "it builds programs, much as the test of the tutorial does")
 	m := newModule(t)
 	m.write("main.go", userMain)
 	m.write("kernels.go", kernels("main", double))
@@ -196,7 +194,7 @@ func TestFilesAreRefusedAndTheOutputStays(t *testing.T) {
 	m.write("x_test.go", "package p_test\n")
 	m.must(m.gen(Options{}))
 	first := m.generated()
-	for _, files := range [][]string{{"doc.go"}, {"a.go"}, {"./a.go", "./b.go"}, {"a_test.go"}, {"x_test.go"}, {filepath.Join(m.dir, "a.go")}} {
+	for _, files := range testenv.Sample(2, [][]string{{"doc.go"}, {"a.go"}, {"./a.go", "./b.go"}, {"a_test.go"}, {"x_test.go"}, {filepath.Join(m.dir, "a.go")}}) {
 		for _, check := range []bool{false, true} {
 			m.wantError(m.gen(Options{Patterns: files, Check: check}), files[0], "packages, not files", "name the directory")
 		}
@@ -292,7 +290,7 @@ func BenchmarkHundredKernels(b *testing.B) {
 
 func TestAddressOfAHiddenTableMayNotLeak(t *testing.T) {
 	const lib = "package lib\nvar gain = [2]int{1, 2}\ntype Curve struct{ T *[2]int }\n"
-	for _, c := range []struct{ use, other, want string }{
+	for _, c := range testenv.Sample(2, []struct{ use, other, want string }{
 		{"func At(x []int) int { return sum(gain[:]) }\nfunc sum(s []int) int { return s[0] + s[1] }", "", ""},
 		{"func (c *Curve) Init() { c.T = &gain }\nfunc At(x []int) int { var c Curve; c.Init(); return c.T[x[0]] }", "", "takes its address"},
 		{"func with(f func(*[2]int)) { f(&gain) }\nfunc At(x []int) (n int) { with(func(p *[2]int) { n = p[x[0]] }); return }", "", "takes its address"},
@@ -302,7 +300,7 @@ func TestAddressOfAHiddenTableMayNotLeak(t *testing.T) {
 		{"func At(x []int) int { p := &gain; if x[0] < 0 { panic(p) }; return p[x[0]] }", "", "takes its address"},
 		{"func at[T int8 | int](i T) int { p := &gain; return p[i] }\nfunc At(x []int) int { return at(x[0]) }", "", "takes its address"},
 		{"func At(x []int) int { return gain[x[0]] }", "//go:build never\n\npackage lib\nfunc f(gain []int) { gain[0] = 3 }", ""},
-	} {
+	}) {
 		m := newModule(t)
 		m.write("lib/lib.go", lib+c.use)
 		m.write("lib/other.go", cmp.Or(c.other, "package lib"))
@@ -329,8 +327,8 @@ func TestWhatGenAcceptsCompilesWithItsTests(t *testing.T) {
 	m.write("a/k_test.go", kernels("a", "func look_(kernel.Thread) {}"))
 	m.write("a/other.go", "//go:build other\n\npackage a\nvar kernel_double, uint, nil int")
 	m.must(m.gen(Options{Patterns: []string{"./a"}}))
-	for _, tags := range []string{"", "other"} {
-		if out, err := m.goCommand("vet", "-tags", tags, "./a"); err != nil {
+	for _, tags := range testenv.Sample(1, []string{"", "other"}) {
+		if out, err := m.vet("-tags", tags, "./a"); err != nil {
 			t.Errorf("with the tags %q: %s", tags, out)
 		}
 	}
@@ -390,7 +388,7 @@ func TestAKernelThatInlinesWithoutEndIsRefusedAtACall(t *testing.T) {
 func TestEmitFollowsTheArchitecture(t *testing.T) {
 	m := newModule(t)
 	m.write("k.go", kernels("p", double))
-	for _, c := range []struct{ emit, arch, want, lacks string }{
+	for _, c := range testenv.Sample(2, []struct{ emit, arch, want, lacks string }{
 		{"ptx", "", ".target sm_60", "sm_90"},
 		{"ptx", "sm_90", ".target sm_90", "sm_60"},
 		{"hip", "", "GANTRY_WAVE 64", ".target"},
@@ -398,7 +396,7 @@ func TestEmitFollowsTheArchitecture(t *testing.T) {
 		{"ir", "gfx90a", "; after waves", ".target"},
 		{"ir", "", `"index out of range"`, "; after"},
 		{"ir", "sm_90", "; after convention", ".target"},
-	} {
+	}) {
 		var out bytes.Buffer
 		if m.must(m.gen(Options{Emit: c.emit, Arch: c.arch, Out: &out})); !strings.Contains(out.String(), c.want) || strings.Contains(out.String(), c.lacks) {
 			t.Errorf("%v gave\n%s", c, &out)

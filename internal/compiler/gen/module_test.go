@@ -78,6 +78,15 @@ func (m module) goCommand(args ...string) (string, error) {
 	return string(out), err
 }
 
+// vet checks packages and their tests. A sample only compiles them, because go vet
+// would analyse all that they import again.
+func (m module) vet(args ...string) (string, error) {
+	if testenv.Sampled() {
+		return m.goCommand(append([]string{"list", "-test", "-export"}, args...)...)
+	}
+	return m.goCommand(append([]string{"vet"}, args...)...)
+}
+
 func (m module) wantError(err error, parts ...string) {
 	m.Helper()
 	for _, part := range parts {

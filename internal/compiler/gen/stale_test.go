@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
 
 // The module lies below Gantry, so that it may use the PTX simulator as its device.
@@ -84,11 +86,16 @@ func TestStaleCodeNeverRuns(t *testing.T) {
 	}
 
 	m.write("main.go", strings.Replace(staleMain, "type row", "func other() {}\n\n// A comment.\ntype row", 1))
-	run("run .", "host 20 <nil>", "ptxsim 20 <nil>")
+	if testenv.Full() {
+		run("run .", "host 20 <nil>", "ptxsim 20 <nil>")
+	}
 
 	m.write("lib/lib.go", strings.Replace(staleLib, "= 2", "= 3", 1))
-	for _, args := range []string{"run .", "run .", "test -v ."} { // the second comes from Go's cache
+	for _, args := range testenv.Sample(2, []string{"run .", "run .", "test -v ."}) { // the second comes from Go's cache
 		run(args, "host 30 <nil>", "ptxsim 10 gantry: launch raise on ptxsim:0: example.com/lib.two has changed", "run go generate")
+	}
+	if !testenv.Full() {
+		return
 	}
 	deployed("host 30 <nil>", "ptxsim 20 <nil>") // it reads no source
 

@@ -26,6 +26,8 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 	few := []string{"-first", "8"}
 	if testing.Short() {
 		b.count = 3
+	} else if !testenv.Full() {
+		b.count = 8
 	}
 	program := filepath.Join(t.TempDir(), "random.exe")
 	if err := b.build(t.Context(), program); err != nil {

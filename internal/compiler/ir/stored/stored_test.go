@@ -15,6 +15,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
 	"github.com/gantry-go/gantry/internal/compiler/ir/text"
 	"github.com/gantry-go/gantry/internal/testing/expect"
+	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
 
 // sample returns a generated file of the module, and its records.
@@ -108,7 +109,7 @@ func TestNoRecordPanicsTheCompiler(t *testing.T) {
 	r, accepted, rounds := rand.New(rand.NewPCG(3, 4)), 0, 600
 	if os.Getenv("GANTRY_TEST_LONG") != "" {
 		rounds *= 100
-	} else if testing.Short() {
+	} else if testenv.Sampled() {
 		rounds /= 10
 	}
 	for range rounds {
