@@ -8,6 +8,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"sort"
@@ -57,9 +59,10 @@ func (c *Cache) path(key Key) string {
 	return filepath.Join(c.dir, hex.EncodeToString(key[:])+entrySuffix)
 }
 
-// checksum covers the key too, so that a file under the wrong name is a miss.
+// checksum covers the key too, so that a file under the wrong name is a miss. The data may
+// have megabytes, and needs guarding only from damage, so a CRC stands for it.
 func checksum(key Key, data []byte) []byte {
-	sum := digest.Of(key[:], data)
+	sum := digest.Of(key[:], fmt.Append(nil, len(data), crc32.ChecksumIEEE(data)))
 	return sum[:]
 }
 
