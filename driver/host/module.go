@@ -32,6 +32,8 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 			whole:  k.Group != [3]int{} && !k.Exact,
 			labels: pprof.WithLabels(context.Background(), pprof.Labels("kernel", k.Name)),
 			code:   d.engine.codeOf(img, k),
+
+			sameGroup: func() error { return d.engine.compiler.SameGroup(img, k) },
 		})
 	}
 	return d.modules.Add(m), names, nil

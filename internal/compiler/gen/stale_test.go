@@ -97,6 +97,9 @@ func TestStaleCodeNeverRuns(t *testing.T) {
 	if !testenv.Full() {
 		return
 	}
+	m.write("main.go", strings.Replace(staleMain, "group=pair*2", "group=8", 1))
+	run("run .", "host 10 gantry: launch raise on host: the group has changed", "run go generate")
+	m.write("main.go", staleMain)
 	deployed("host 30 <nil>", "ptxsim 20 <nil>") // it reads no source
 
 	m.write("main.go", strings.NewReplacer("Price, Count int32", "Count, Price int32", "pair = 2", "pair = 4").Replace(staleMain))

@@ -2,6 +2,7 @@ package jit
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/gantry-go/gantry/devimage"
@@ -23,6 +24,21 @@ func NewHost(lookup func(string) (string, bool)) *Host {
 		tree.Main = startedIn
 	}
 	return &Host{Compiler{sources: func() *marks.Tree { return tree }}}
+}
+
+// SameGroup returns an error, under go run and go test, if the numbers in a kernel's group= have been edited.
+// Its Go function would run in groups of the old size, which is in the generated file.
+func (h *Host) SameGroup(img *devimage.Image, f devimage.GoKernel) error {
+	tree := h.c.sources()
+	if tree.Main == "" || img.Source == "" {
+		return nil
+	}
+	k, _, _ := h.c.open(img, f.Name) // without IR there are no sources
+	name, _, _ := strings.Cut(f.Name, "[")
+	if tree.Regrouped(folderOf(img.Source), k.Sources, name[strings.LastIndex(name, ".")+1:], f.Group) {
+		return errors.New("the group has changed " + regenerate)
+	}
+	return nil
 }
 
 // Compile returns the code of one function of an image that has IR. Each launch has to check its tables.

@@ -37,14 +37,17 @@ func (c *Compiler) sameSources(k stored.Kernel, file string) error {
 	if tree == nil || file == "" {
 		return nil
 	}
-	dir := filepath.Dir(file)
-	if !filepath.IsAbs(dir) { // built with -trimpath
-		dir = ""
-	}
-	if name := tree.Changed(dir, k.Sources); name != "" {
+	if name := tree.Changed(folderOf(file), k.Sources); name != "" {
 		return errs.Errorf("%s has changed %s", name, regenerate)
 	}
 	return nil
+}
+
+func folderOf(file string) string {
+	if !filepath.IsAbs(file) { // built with -trimpath
+		return ""
+	}
+	return filepath.Dir(file)
 }
 
 // startedIn is in the main module under go run and go test, wherever the program goes later.

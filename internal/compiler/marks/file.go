@@ -24,6 +24,7 @@ type Decl struct {
 	At          int    // the name
 	First, Last int    // the tokens at the ends of what gives it its meaning
 	Sum         uint32 // of those tokens, so neither layout nor comments count
+	directive   string // of a function
 }
 
 type word struct {
@@ -128,6 +129,7 @@ func (f *File) function(d []word) {
 		case !isLetter(w.text[0]):
 		case w.depth == 0:
 			f.add(receiver+w.text, w, d, d[0].directive)
+			f.Decls[len(f.Decls)-1].directive = d[0].directive
 			return
 		case !parameters:
 			receiver = w.text + "."
@@ -153,7 +155,7 @@ func (f *File) values(keyword string, specs [][]word) {
 
 func (f *File) add(name string, ident word, meaning []word, context string) {
 	sum := crc32.ChecksumIEEE([]byte(spell(meaning) + context + f.imported(meaning)))
-	f.Decls = append(f.Decls, Decl{name, ident.at, meaning[0].at, meaning[len(meaning)-1].at, sum})
+	f.Decls = append(f.Decls, Decl{name, ident.at, meaning[0].at, meaning[len(meaning)-1].at, sum, ""})
 }
 
 // spell leaves out the separators that depend on where lines break.
