@@ -47,7 +47,7 @@ func (d *device) buildCached(img *devimage.Image, options string) (*module, erro
 
 func (d *device) cacheKey(img *devimage.Image, options string) (cache.Key, bool) {
 	if d.cache == nil {
-		return cache.Key{}, false
+		return "", false
 	}
 	q := d.getDeviceInfo.about(uintptr(d.device)) // the version and the extensions are macros
 	key, ok := d.cache.KeyOf(cache.Build{

@@ -153,7 +153,7 @@ func (k *kernel) build(p *pipeline) error {
 		return err
 	}
 	key := cache.NewKey("vulkan pipeline 1", string(d.properties.PipelineCacheUUID[:]), d.info.Name, d.info.DriverVersion,
-		string(k.module.sum[:]), k.Name, fmt.Sprint(p.group))
+		k.module.image, k.Name, fmt.Sprint(p.group))
 	stored, hit := d.cache.Get(key)
 	var store vk.PipelineCache
 	contents := vk.PipelineCacheCreateInfo{InitialDataSize: uintptr(len(stored)), PInitialData: unsafe.Pointer(unsafe.SliceData(stored))}

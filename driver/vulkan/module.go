@@ -9,7 +9,6 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/internal/native"
 	"github.com/gantry-go/gantry/driver/internal/vk"
-	"github.com/gantry-go/gantry/internal/digest"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/shader"
@@ -20,7 +19,7 @@ type module struct {
 	dev     *device
 	native  vk.ShaderModule
 	label   string
-	sum     digest.Sum
+	image   string // for the cache's keys
 	kernels map[string]driver.Kernel
 
 	capabilities []uint32
@@ -28,7 +27,7 @@ type module struct {
 
 // load checks the module against the device, because Vulkan's drivers do not.
 func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
-	m := &module{dev: d, label: img.String(), sum: digest.Of(img.Data), kernels: map[string]driver.Kernel{}}
+	m := &module{dev: d, label: img.String(), image: string(img.Data), kernels: map[string]driver.Kernel{}}
 	read, err := shader.Read(img.Data)
 	if err != nil {
 		return 0, nil, &driver.BuildError{Image: m.label, Err: err}

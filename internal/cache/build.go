@@ -22,7 +22,7 @@ type Build struct {
 // or if the build depends on something that a key cannot see change.
 func (c *Cache) KeyOf(b Build) (key Key, ok bool) {
 	if c == nil {
-		return Key{}, false
+		return "", false
 	}
 	// A vendor reads some variables at its start, and others at each build.
 	variables := slim.Concat(c.variables, []string{""}, vendorVariables())
@@ -31,12 +31,12 @@ func (c *Cache) KeyOf(b Build) (key Key, ok bool) {
 		name, value, _ := strings.Cut(variable, "=")
 		// These make Intel's compiler obey variables of any name, or take code from files.
 		if name == "NEOReadDebugKeys" || name == "IGC_ShaderOverride" {
-			return Key{}, false
+			return "", false
 		}
 		inputs = append(inputs, value)
 	}
 	if !csource.StandsAlone(b.Source, inputs...) {
-		return Key{}, false
+		return "", false
 	}
 	return NewKey(stamp(b.Library), fmt.Sprintf("%q %q %q", b.Compiler, b.Options, variables), string(b.Source)), true
 }

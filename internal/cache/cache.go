@@ -1,22 +1,22 @@
 // Package cache keeps compiled code on disk between runs.
 //
 // An entry is one file, which appears by a rename and carries a checksum, so
-// processes share a folder without locks and a damaged entry is only a miss.
+// processes share a folder without locks and a damaged entry is only a miss. It also holds
+// its whole key. So the hash in its name need not be one of crypto's, which would enlarge every program.
 package cache
 
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"hash/crc32"
+	"hash/fnv"
 	"os"
 	"path/filepath"
 	"sort"
 	"strings"
 	"time"
 
-	"github.com/gantry-go/gantry/internal/digest"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/slim"
 )
@@ -42,8 +42,8 @@ type Cache struct {
 	variables []string // the vendors', when it was opened
 }
 
-// A Key names an entry.
-type Key digest.Sum
+// A Key is all that an entry depends on.
+type Key string
 
 // NewKey makes a key from everything that the entry depends on. The boundaries
 // between the parts count.
@@ -52,18 +52,19 @@ func NewKey(parts ...string) Key {
 	for _, part := range parts {
 		all = append(binary.LittleEndian.AppendUint64(all, uint64(len(part))), part...)
 	}
-	return Key(digest.Of(all))
+	return Key(all)
 }
 
+// path has as many digits as in the first release, so that trim counts its entries too.
 func (c *Cache) path(key Key) string {
-	return filepath.Join(c.dir, hex.EncodeToString(key[:])+entrySuffix)
+	h := fnv.New128a()
+	h.Write([]byte(key))
+	return filepath.Join(c.dir, fmt.Sprintf("%064x", h.Sum(nil))+entrySuffix)
 }
 
-// checksum covers the key too, so that a file under the wrong name is a miss. The data may
-// have megabytes, and needs guarding only from damage, so a CRC stands for it.
-func checksum(key Key, data []byte) []byte {
-	sum := digest.Of(key[:], fmt.Append(nil, len(data), crc32.ChecksumIEEE(data)))
-	return sum[:]
+// header returns what comes before the data in a file. Its length depends on the key alone.
+func header(key Key, data []byte) []byte {
+	return fmt.Appendf(nil, "2 %016x %08x %016x %s", len(data), crc32.ChecksumIEEE(data), len(key), key)
 }
 
 // Get returns what Put stored under key, if it is still there and intact.
@@ -77,11 +78,11 @@ func (c *Cache) Get(key Key) (data []byte, ok bool) {
 		return nil, false
 	}
 	file, err := os.ReadFile(path)
-	if err != nil || len(file) < digest.Size {
+	start := len(header(key, nil))
+	if err != nil || len(file) < start {
 		return nil, false
 	}
-	sum, data := file[:digest.Size], file[digest.Size:]
-	if !bytes.Equal(sum, checksum(key, data)) {
+	if data = file[start:]; !bytes.Equal(file[:start], header(key, data)) {
 		return nil, false
 	}
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // a read-only cache still serves
@@ -94,18 +95,20 @@ func (c *Cache) Put(key Key, data []byte) error {
 	if c == nil {
 		return nil
 	}
-	if size := occupied(int64(digest.Size + len(data))); size > c.limit {
+	file := append(header(key, data), data...)
+	if size := occupied(int64(len(file))); size > c.limit {
 		return errs.Errorf("cache: an entry of %d bytes is over the limit of %d; raise %s", size, c.limit, sizeSetting)
 	}
-	if err := c.write(key, data); err != nil {
+	path := c.path(key)
+	if err := c.write(path, file); err != nil {
 		return errs.Errorf("cache: %w", err)
 	}
-	c.trim(filepath.Base(c.path(key)))
+	c.trim(filepath.Base(path))
 	return nil
 }
 
 // write does not sync: the checksum catches what a power cut leaves.
-func (c *Cache) write(key Key, data []byte) error {
+func (c *Cache) write(path string, file []byte) error {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
 	}
@@ -113,9 +116,9 @@ func (c *Cache) write(key Key, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(append(checksum(key, data), data...))
+	_, err = f.Write(file)
 	if err = errs.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), c.path(key))
+		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {
 		os.Remove(f.Name())

@@ -39,11 +39,11 @@ func TestEntryOutlivesItsCacheAndIsFoundByItsKeyAlone(t *testing.T) {
 }
 
 func TestDamagedEntryIsAMissAndCanBeReplaced(t *testing.T) {
-	c, key, other := open(t, t.TempDir(), ""), NewKey("k"), NewKey("other")
+	c, key, other := open(t, t.TempDir(), ""), NewKey("k"), NewKey("o")
 	must(t, c.Put(other, []byte("code")))
 	misplaced, err := os.ReadFile(c.path(other))
 	must(t, err)
-	good := append(checksum(key, []byte("code")), "code"...)
+	good := append(header(key, []byte("code")), "code"...)
 	damaged := [][]byte{misplaced, append(bytes.Clone(good), 0)}
 	for i := range good {
 		flipped := bytes.Clone(good)
@@ -65,10 +65,11 @@ func TestDamagedEntryIsAMissAndCanBeReplaced(t *testing.T) {
 func TestLimitDropsTheEntriesUsedLongestAgoAndNoOtherFiles(t *testing.T) {
 	dir := t.TempDir()
 	c, data := open(t, dir, "12K"), make([]byte, 3000)
+	released := strings.Repeat("f", 64) + entrySuffix // an entry of the first release
 	age := func(path string, hours time.Duration) {
 		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-hours*time.Hour)))
 	}
-	for name, hours := range map[string]time.Duration{"notes.gantry": 99, "dead" + tempSuffix: 99, "live" + tempSuffix: 0} {
+	for name, hours := range map[string]time.Duration{"notes.gantry": 99, released: 99, "dead" + tempSuffix: 99, "live" + tempSuffix: 0} {
 		must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 		age(filepath.Join(dir, name), hours)
 	}
@@ -86,7 +87,7 @@ func TestLimitDropsTheEntriesUsedLongestAgoAndNoOtherFiles(t *testing.T) {
 			t.Errorf("entry %s is present: %v, want %v", name, ok, want)
 		}
 	}
-	for name, want := range map[string]bool{"notes.gantry": true, "dead" + tempSuffix: false, "live" + tempSuffix: true} {
+	for name, want := range map[string]bool{"notes.gantry": true, released: false, "dead" + tempSuffix: false, "live" + tempSuffix: true} {
 		if _, err := os.Stat(filepath.Join(dir, name)); (err == nil) != want {
 			t.Errorf("file %s is present: %v, want %v", name, err == nil, want)
 		}

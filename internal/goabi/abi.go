@@ -26,11 +26,11 @@ package goabi
 import (
 	"bytes"
 	"fmt"
+	"hash/fnv"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
-	"github.com/gantry-go/gantry/internal/digest"
 )
 
 // Version is the devimage.Image.ABI of code that follows this convention.
@@ -153,7 +153,9 @@ func Symbol(name string) string {
 	if len(s) <= maxSymbol {
 		return s
 	}
-	return fmt.Sprintf("go__%x_%s", digest.Of([]byte(name)), s[len("go_"):maxSymbol/3])
+	h := fnv.New128a()
+	h.Write([]byte(name))
+	return fmt.Sprintf("go__%x_%s", h.Sum(nil), s[len("go_"):maxSymbol/3])
 }
 
 // FullSymbol is Symbol with no limit to its length, as generated formats 1 and 2 have it.

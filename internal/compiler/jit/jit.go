@@ -19,7 +19,6 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/lower"
 	"github.com/gantry-go/gantry/internal/compiler/marks"
 	"github.com/gantry-go/gantry/internal/compiler/target"
-	"github.com/gantry-go/gantry/internal/digest"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
@@ -106,7 +105,7 @@ func (c *Compiler) Lower(img *devimage.Image, v Variant, device devimage.Target)
 		t.Shared = append(t.Shared, max(1, int(units))*sharedUnit)
 	}
 	store, self := c.cache()
-	key := cache.NewKey("lowered kernel 3", self, string(content[:]), fmt.Sprint(v, device.Features, device.Traits, t.Warpgroups, t.Room), t.Arch, t.Version.String())
+	key := cache.NewKey("lowered kernel 3", self, content, fmt.Sprint(v, device.Features, device.Traits, t.Warpgroups, t.Room), t.Arch, t.Version.String())
 	if entry, ok := store.Get(key); ok {
 		if _, err := cache.Decode(entry, &code); err == nil {
 			return code, duties, nil
@@ -131,7 +130,7 @@ func (c *Compiler) Check(img *devimage.Image, kernel string) error {
 	return err
 }
 
-func (c *Compiler) open(img *devimage.Image, kernel string) (k stored.Kernel, content digest.Sum, err error) {
+func (c *Compiler) open(img *devimage.Image, kernel string) (k stored.Kernel, content string, err error) {
 	file, err := stored.Open(string(img.Data))
 	if err == nil {
 		k, content, err = file.Kernel(kernel)

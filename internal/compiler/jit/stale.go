@@ -13,7 +13,6 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/archive"
 	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
 	"github.com/gantry-go/gantry/internal/compiler/marks"
-	"github.com/gantry-go/gantry/internal/digest"
 	"github.com/gantry-go/gantry/internal/errs"
 )
 
@@ -60,7 +59,7 @@ func startedByGo() bool {
 	path, _ := os.Executable()
 	folders := strings.Split(filepath.ToSlash(path[max(0, strings.LastIndex(path, "go-build")):]), "/")
 	sum, cached := strings.CutSuffix(filepath.Base(filepath.Dir(path)), "-d")
-	return len(folders) > 2 && isNumbered(folders[0], "go-build") && isNumbered(folders[1], "b") || cached && len(sum) == 2*digest.Size
+	return len(folders) > 2 && isNumbered(folders[0], "go-build") && isNumbered(folders[1], "b") || cached && len(sum) == 64
 }
 
 func isNumbered(name, prefix string) bool {

@@ -62,7 +62,7 @@ type instance struct {
 
 type version struct {
 	stage
-	content [32]byte
+	content string
 }
 
 func (factory) Start(env driver.Env) (*driver.Instance, error) {

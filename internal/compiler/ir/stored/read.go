@@ -1,6 +1,7 @@
 package stored
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -12,7 +13,6 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/archive"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
-	"github.com/gantry-go/gantry/internal/digest"
 	"github.com/gantry-go/gantry/internal/errs"
 	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/slim"
@@ -37,12 +37,12 @@ func Open(file string) (File, error) {
 	return File{records}, err
 }
 
-// Kernel decodes a kernel, and all that it calls. The key stands for all that was read.
-func (f File) Kernel(name string) (k Kernel, key digest.Sum, err error) {
+// Kernel decodes a kernel, and all that it calls. The key is all that was read.
+func (f File) Kernel(name string) (k Kernel, key string, err error) {
 	r := f.reader()
 	defer r.catch(&err)
 	k = r.open(f.find(archive.Kernel, name), archive.Kernel).kernel()
-	return k, digest.Of(r.read...), nil
+	return k, string(bytes.Join(r.read, nil)), nil
 }
 
 // Func decodes a function that needs no caller, or returns nil if the file lacks it.
