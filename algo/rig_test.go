@@ -79,7 +79,7 @@ func each(t *testing.T, f func(*rig)) {
 		}{
 			{"own", !simulated || long, false, 0},
 			{"runs", host || long, false, 0},
-			{"tiles", !foreignCPU && !simulated && !testing.Short() || long, true, 0},
+			{"tiles", !foreignCPU && !simulated && !testenv.Sampled() || long, true, 0},
 			{"chain", chains, true, patient},
 		} {
 			if !form.wanted {
@@ -90,7 +90,7 @@ func each(t *testing.T, f func(*rig)) {
 				if form.name != "own" {
 					algo.UseForm(t, form.tiled, form.patience)
 					r.everyType, r.lastType = r.everyType && long, r.everyType && form.name == "chain"
-				} else if host && len(r.lengths) < 5 && !testing.Short() {
+				} else if host && len(r.lengths) < 5 && !testenv.Sampled() {
 					r.lengths = append(r.lengths, 20_001)
 				}
 				f(r)

@@ -62,7 +62,7 @@ func TestDriversConformUnderLayers(t *testing.T) {
 		t.Run(drv.Name(), func(t *testing.T) {
 			selector := testdev.Open(t, need).Info().Selector
 			stacks := stacks
-			if testing.Short() || need == testenv.PoCL {
+			if testenv.Sampled() || need == testenv.PoCL {
 				stacks = stacks[:2] // the first two hold every layer
 			}
 			for _, stack := range stacks {

@@ -5,12 +5,11 @@ import (
 	"testing"
 
 	"github.com/gantry-go/gantry"
+	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
 
 func TestBenchPrintsItsFiguresAsJSON(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it measures for seconds")
-	}
+	testenv.OnlyInFull(t, "it measures for seconds")
 	wantJSON(t, nil, []string{"bench", "--device", "host"},
 		`{"selector":"host","name":`, `"figures":[{"key":"launch","what":"Launch","value":`, `"unit":"GFLOP/s"}]}`)
 }

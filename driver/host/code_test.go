@@ -289,9 +289,10 @@ func TestTheSettingNamesItsChoices(t *testing.T) {
 }
 
 func TestToolsStaleCodeAndChangedTablesGetTheGoFunction(t *testing.T) {
-	if testing.Short() || len(native.Machines()) == 0 {
-		t.Skip("needs a processor that has code, and no -short")
+	if len(native.Machines()) == 0 {
+		t.Skip("needs a processor that has code")
 	}
+	testenv.OnlyInFull(t, "it builds four programs")
 	goTool, dir := testenv.Program(t, testenv.Go, "go"), t.TempDir()
 	root, source := must(filepath.Abs("../..")), string(must(os.ReadFile("testdata/answer/deep/deep.go")))
 	write := func(name, text string) { check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)) }
@@ -309,11 +310,9 @@ func TestToolsStaleCodeAndChangedTablesGetTheGoFunction(t *testing.T) {
 			t.Errorf("built with %s, the program prints %q", flag, got)
 		}
 	}
-	if testenv.Full() {
-		prints(`^42 52 go \(built with -cover\)`, "-cover")
-		prints(`^42 52 go \(built for a debugger\)`, "-gcflags=-N -l")
-		prints(`^42 52 (avx|neon)`, "-ldflags=-s")
-	}
+	prints(`^42 52 go \(built with -cover\)`, "-cover")
+	prints(`^42 52 go \(built for a debugger\)`, "-gcflags=-N -l")
+	prints(`^42 52 (avx|neon)`, "-ldflags=-s")
 	write("deep/deep.go", strings.Replace(source, "= 40", "= 41", 1))
 	prints(`^43 53 (avx|neon)`, "-ldflags=-s")
 }

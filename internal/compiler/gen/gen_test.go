@@ -93,6 +93,9 @@ func TestOutputFollowsTheSource(t *testing.T) {
 
 	m.write("gantry_gen.go", strings.ReplaceAll(first["gantry_gen.go"], "\n", "\r\n"))
 	m.must(m.gen(Options{Check: true}))
+	if testenv.Sampled() {
+		return
+	}
 
 	m.write("gantry_gen.go", "<<<<<<< ours\n"+first["gantry_gen.go"])
 	m.must(os.Remove(filepath.Join(m.dir, "gantry_gen.txt")))
@@ -314,9 +317,7 @@ func TestAddressOfAHiddenTableMayNotLeak(t *testing.T) {
 }
 
 func TestWhatGenAcceptsCompilesWithItsTests(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds packages")
-	}
+	testenv.OnlyInFull(t, "it builds packages")
 	m := newModule(t)
 	const look = "var lut = [2]int32{1, 2}\n\n//gantry:kernel\nfunc look(t kernel.Thread, v []int32) { v[0] = lut[v[1]] }"
 	const grouped = "\nconst side, T uint8 = 4, 2\n\n//gantry:kernel group=side*2,len(lut),tagged\nfunc shaped(kernel.Thread) {}\n\n" +
@@ -327,8 +328,8 @@ func TestWhatGenAcceptsCompilesWithItsTests(t *testing.T) {
 	m.write("a/k_test.go", kernels("a", "func look_(kernel.Thread) {}"))
 	m.write("a/other.go", "//go:build other\n\npackage a\nvar kernel_double, uint, nil int")
 	m.must(m.gen(Options{Patterns: []string{"./a"}}))
-	for _, tags := range testenv.Sample(1, []string{"", "other"}) {
-		if out, err := m.vet("-tags", tags, "./a"); err != nil {
+	for _, tags := range []string{"", "other"} {
+		if out, err := m.goCommand("vet", "-tags", tags, "./a"); err != nil {
 			t.Errorf("with the tags %q: %s", tags, out)
 		}
 	}

@@ -48,7 +48,7 @@ func use() {
 	m.write("oc/c.go", "package oc\ntype Vec struct{ D []int8 }")
 	m.write("k_test.go", goFile("p", "oc", "KERNEL tested(_ kernel.Thread, v oc.Vec) {}\nvar _ OcVecArg"))
 	m.must(m.gen(Options{}))
-	if out, err := m.vet("."); err != nil {
+	if out, err := m.vet(); err != nil {
 		t.Errorf("%s\n%s", out, m.read("gantry_gen.go"))
 	}
 	for _, key := range []string{"[func(float32)]", `A float32 "k:`, "[func(oa.Op[float32])]", "[func(oa.Shown)]"} {

@@ -78,13 +78,13 @@ func (m module) goCommand(args ...string) (string, error) {
 	return string(out), err
 }
 
-// vet checks packages and their tests. A sample only compiles them, because go vet
-// would analyse all that they import again.
-func (m module) vet(args ...string) (string, error) {
+// vet checks the module's root package and its tests. A sample only compiles them,
+// because go vet would analyse all that they import again.
+func (m module) vet() (string, error) {
 	if testenv.Sampled() {
-		return m.goCommand(append([]string{"list", "-test", "-export"}, args...)...)
+		return m.goCommand("list", "-test", "-export", ".")
 	}
-	return m.goCommand(append([]string{"vet"}, args...)...)
+	return m.goCommand("vet", ".")
 }
 
 func (m module) wantError(err error, parts ...string) {

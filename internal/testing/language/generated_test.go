@@ -53,6 +53,7 @@ func TestKernelsMeanTheSameOnVulkan(t *testing.T) {
 }
 
 func TestGeneratedFilesAreUpToDate(t *testing.T) {
+	testenv.OnlyInFull(t, "it compiles every kernel")
 	testenv.Program(t, testenv.Go, "go")
 	must(t, gen.Run(t.Context(), gen.Options{Check: true}))
 }

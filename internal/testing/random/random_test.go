@@ -24,10 +24,8 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 	b := batch{dir: t.TempDir(), seed: 1, count: 2 * perPackage, size: defaultSize}
 	// Real drivers take a second to build a kernel, so they get the first few.
 	few := []string{"-first", "8"}
-	if testing.Short() {
+	if testenv.Sampled() {
 		b.count = 3
-	} else if !testenv.Full() {
-		b.count = 8
 	}
 	program := filepath.Join(t.TempDir(), "random.exe")
 	if err := b.build(t.Context(), program); err != nil {
