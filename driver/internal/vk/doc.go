@@ -1,6 +1,7 @@
 // Package vk declares the part of Vulkan that package vulkan uses, with each name
 // as in C less its prefix. It is generated from Khronos's registry, vk.xml: use a
-// name in that package, and run go generate here.
+// name in that package, and run go generate here. That goes for the fields of a device's
+// features and properties too, most of which are blank.
 //
 // A command takes no allocator. One that records into a command buffer adds itself
 // to a batch, and its caller keeps what the arguments point to until that has run.

@@ -522,61 +522,11 @@ func (s PhysicalDeviceCooperativeMatrixFeaturesKHR) Typed() *PhysicalDeviceCoope
 }
 
 type PhysicalDeviceFeatures struct {
-	RobustBufferAccess                      uint32
-	FullDrawIndexUint32                     uint32
-	ImageCubeArray                          uint32
-	IndependentBlend                        uint32
-	GeometryShader                          uint32
-	TessellationShader                      uint32
-	SampleRateShading                       uint32
-	DualSrcBlend                            uint32
-	LogicOp                                 uint32
-	MultiDrawIndirect                       uint32
-	DrawIndirectFirstInstance               uint32
-	DepthClamp                              uint32
-	DepthBiasClamp                          uint32
-	FillModeNonSolid                        uint32
-	DepthBounds                             uint32
-	WideLines                               uint32
-	LargePoints                             uint32
-	AlphaToOne                              uint32
-	MultiViewport                           uint32
-	SamplerAnisotropy                       uint32
-	TextureCompressionETC2                  uint32
-	TextureCompressionASTC_LDR              uint32
-	TextureCompressionBC                    uint32
-	OcclusionQueryPrecise                   uint32
-	PipelineStatisticsQuery                 uint32
-	VertexPipelineStoresAndAtomics          uint32
-	FragmentStoresAndAtomics                uint32
-	ShaderTessellationAndGeometryPointSize  uint32
-	ShaderImageGatherExtended               uint32
-	ShaderStorageImageExtendedFormats       uint32
-	ShaderStorageImageMultisample           uint32
-	ShaderStorageImageReadWithoutFormat     uint32
-	ShaderStorageImageWriteWithoutFormat    uint32
-	ShaderUniformBufferArrayDynamicIndexing uint32
-	ShaderSampledImageArrayDynamicIndexing  uint32
-	ShaderStorageBufferArrayDynamicIndexing uint32
-	ShaderStorageImageArrayDynamicIndexing  uint32
-	ShaderClipDistance                      uint32
-	ShaderCullDistance                      uint32
-	ShaderFloat64                           uint32
-	ShaderInt64                             uint32
-	ShaderInt16                             uint32
-	ShaderResourceResidency                 uint32
-	ShaderResourceMinLod                    uint32
-	SparseBinding                           uint32
-	SparseResidencyBuffer                   uint32
-	SparseResidencyImage2D                  uint32
-	SparseResidencyImage3D                  uint32
-	SparseResidency2Samples                 uint32
-	SparseResidency4Samples                 uint32
-	SparseResidency8Samples                 uint32
-	SparseResidency16Samples                uint32
-	SparseResidencyAliased                  uint32
-	VariableMultisampleRate                 uint32
-	InheritedQueries                        uint32
+	_             [39]uint32
+	ShaderFloat64 uint32
+	ShaderInt64   uint32
+	ShaderInt16   uint32
+	_             [13]uint32
 }
 
 type PhysicalDeviceFeatures2 struct {
@@ -590,112 +540,42 @@ type PhysicalDeviceFeatures2 struct {
 func (s PhysicalDeviceFeatures2) Typed() *PhysicalDeviceFeatures2 { s.SType = 1000059000; return &s }
 
 type PhysicalDeviceLimits struct {
-	MaxImageDimension1D                             uint32
-	MaxImageDimension2D                             uint32
-	MaxImageDimension3D                             uint32
-	MaxImageDimensionCube                           uint32
-	MaxImageArrayLayers                             uint32
-	MaxTexelBufferElements                          uint32
-	MaxUniformBufferRange                           uint32
-	MaxStorageBufferRange                           uint32
-	MaxPushConstantsSize                            uint32
-	MaxMemoryAllocationCount                        uint32
-	MaxSamplerAllocationCount                       uint32
-	BufferImageGranularity                          uint64
-	SparseAddressSpaceSize                          uint64
-	MaxBoundDescriptorSets                          uint32
-	MaxPerStageDescriptorSamplers                   uint32
-	MaxPerStageDescriptorUniformBuffers             uint32
-	MaxPerStageDescriptorStorageBuffers             uint32
-	MaxPerStageDescriptorSampledImages              uint32
-	MaxPerStageDescriptorStorageImages              uint32
-	MaxPerStageDescriptorInputAttachments           uint32
-	MaxPerStageResources                            uint32
-	MaxDescriptorSetSamplers                        uint32
-	MaxDescriptorSetUniformBuffers                  uint32
-	MaxDescriptorSetUniformBuffersDynamic           uint32
-	MaxDescriptorSetStorageBuffers                  uint32
-	MaxDescriptorSetStorageBuffersDynamic           uint32
-	MaxDescriptorSetSampledImages                   uint32
-	MaxDescriptorSetStorageImages                   uint32
-	MaxDescriptorSetInputAttachments                uint32
-	MaxVertexInputAttributes                        uint32
-	MaxVertexInputBindings                          uint32
-	MaxVertexInputAttributeOffset                   uint32
-	MaxVertexInputBindingStride                     uint32
-	MaxVertexOutputComponents                       uint32
-	MaxTessellationGenerationLevel                  uint32
-	MaxTessellationPatchSize                        uint32
-	MaxTessellationControlPerVertexInputComponents  uint32
-	MaxTessellationControlPerVertexOutputComponents uint32
-	MaxTessellationControlPerPatchOutputComponents  uint32
-	MaxTessellationControlTotalOutputComponents     uint32
-	MaxTessellationEvaluationInputComponents        uint32
-	MaxTessellationEvaluationOutputComponents       uint32
-	MaxGeometryShaderInvocations                    uint32
-	MaxGeometryInputComponents                      uint32
-	MaxGeometryOutputComponents                     uint32
-	MaxGeometryOutputVertices                       uint32
-	MaxGeometryTotalOutputComponents                uint32
-	MaxFragmentInputComponents                      uint32
-	MaxFragmentOutputAttachments                    uint32
-	MaxFragmentDualSrcAttachments                   uint32
-	MaxFragmentCombinedOutputResources              uint32
-	MaxComputeSharedMemorySize                      uint32
-	MaxComputeWorkGroupCount                        [3]uint32
-	MaxComputeWorkGroupInvocations                  uint32
-	MaxComputeWorkGroupSize                         [3]uint32
-	SubPixelPrecisionBits                           uint32
-	SubTexelPrecisionBits                           uint32
-	MipmapPrecisionBits                             uint32
-	MaxDrawIndexedIndexValue                        uint32
-	MaxDrawIndirectCount                            uint32
-	MaxSamplerLodBias                               float32
-	MaxSamplerAnisotropy                            float32
-	MaxViewports                                    uint32
-	MaxViewportDimensions                           [2]uint32
-	ViewportBoundsRange                             [2]float32
-	ViewportSubPixelBits                            uint32
-	MinMemoryMapAlignment                           uintptr
-	MinTexelBufferOffsetAlignment                   uint64
-	MinUniformBufferOffsetAlignment                 uint64
-	MinStorageBufferOffsetAlignment                 uint64
-	MinTexelOffset                                  int32
-	MaxTexelOffset                                  uint32
-	MinTexelGatherOffset                            int32
-	MaxTexelGatherOffset                            uint32
-	MinInterpolationOffset                          float32
-	MaxInterpolationOffset                          float32
-	SubPixelInterpolationOffsetBits                 uint32
-	MaxFramebufferWidth                             uint32
-	MaxFramebufferHeight                            uint32
-	MaxFramebufferLayers                            uint32
-	FramebufferColorSampleCounts                    uint32
-	FramebufferDepthSampleCounts                    uint32
-	FramebufferStencilSampleCounts                  uint32
-	FramebufferNoAttachmentsSampleCounts            uint32
-	MaxColorAttachments                             uint32
-	SampledImageColorSampleCounts                   uint32
-	SampledImageIntegerSampleCounts                 uint32
-	SampledImageDepthSampleCounts                   uint32
-	SampledImageStencilSampleCounts                 uint32
-	StorageImageSampleCounts                        uint32
-	MaxSampleMaskWords                              uint32
-	TimestampComputeAndGraphics                     uint32
-	TimestampPeriod                                 float32
-	MaxClipDistances                                uint32
-	MaxCullDistances                                uint32
-	MaxCombinedClipAndCullDistances                 uint32
-	DiscreteQueuePriorities                         uint32
-	PointSizeRange                                  [2]float32
-	LineWidthRange                                  [2]float32
-	PointSizeGranularity                            float32
-	LineWidthGranularity                            float32
-	StrictLines                                     uint32
-	StandardSampleLocations                         uint32
-	OptimalBufferCopyOffsetAlignment                uint64
-	OptimalBufferCopyRowPitchAlignment              uint64
-	NonCoherentAtomSize                             uint64
+	_                                   [6]uint32
+	MaxUniformBufferRange               uint32
+	MaxStorageBufferRange               uint32
+	MaxPushConstantsSize                uint32
+	_                                   [2]uint32
+	_                                   [2]uint64
+	MaxBoundDescriptorSets              uint32
+	MaxPerStageDescriptorSamplers       uint32
+	MaxPerStageDescriptorUniformBuffers uint32
+	MaxPerStageDescriptorStorageBuffers uint32
+	_                                   [34]uint32
+	MaxComputeSharedMemorySize          uint32
+	MaxComputeWorkGroupCount            [3]uint32
+	MaxComputeWorkGroupInvocations      uint32
+	MaxComputeWorkGroupSize             [3]uint32
+	_                                   [5]uint32
+	_                                   [2]float32
+	MaxViewports                        uint32
+	MaxViewportDimensions               [2]uint32
+	ViewportBoundsRange                 [2]float32
+	ViewportSubPixelBits                uint32
+	MinMemoryMapAlignment               uintptr
+	_                                   [2]uint64
+	MinStorageBufferOffsetAlignment     uint64
+	MinTexelOffset                      int32
+	MaxTexelOffset                      uint32
+	MinTexelGatherOffset                int32
+	MaxTexelGatherOffset                uint32
+	_                                   [2]float32
+	_                                   [16]uint32
+	TimestampPeriod                     float32
+	_                                   [4]uint32
+	_                                   [2][2]float32
+	_                                   [2]float32
+	_                                   [2]uint32
+	_                                   [3]uint64
 }
 
 type PhysicalDeviceMemoryBudgetPropertiesEXT struct {
@@ -763,16 +643,9 @@ type PhysicalDeviceShaderAtomicFloatFeaturesEXT struct {
 	PNext                        unsafe.Pointer
 	ShaderBufferFloat32Atomics   uint32
 	ShaderBufferFloat32AtomicAdd uint32
-	ShaderBufferFloat64Atomics   uint32
-	ShaderBufferFloat64AtomicAdd uint32
-	ShaderSharedFloat32Atomics   uint32
+	_                            [3]uint32
 	ShaderSharedFloat32AtomicAdd uint32
-	ShaderSharedFloat64Atomics   uint32
-	ShaderSharedFloat64AtomicAdd uint32
-	ShaderImageFloat32Atomics    uint32
-	ShaderImageFloat32AtomicAdd  uint32
-	SparseImageFloat32Atomics    uint32
-	SparseImageFloat32AtomicAdd  uint32
+	_                            [6]uint32
 }
 
 // Typed returns a copy that has its SType.
@@ -838,11 +711,7 @@ func (s PhysicalDeviceShaderSMBuiltinsPropertiesNV) Typed() *PhysicalDeviceShade
 }
 
 type PhysicalDeviceSparseProperties struct {
-	ResidencyStandard2DBlockShape            uint32
-	ResidencyStandard2DMultisampleBlockShape uint32
-	ResidencyStandard3DBlockShape            uint32
-	ResidencyAlignedMipSize                  uint32
-	ResidencyNonResidentStrict               uint32
+	_ [5]uint32
 }
 
 type PhysicalDeviceSubgroupSizeControlFeatures struct {
@@ -866,15 +735,10 @@ type PhysicalDeviceVulkan11Features struct {
 	StorageBuffer16BitAccess           uint32
 	UniformAndStorageBuffer16BitAccess uint32
 	StoragePushConstant16              uint32
-	StorageInputOutput16               uint32
-	Multiview                          uint32
-	MultiviewGeometryShader            uint32
-	MultiviewTessellationShader        uint32
+	_                                  [4]uint32
 	VariablePointersStorageBuffer      uint32
 	VariablePointers                   uint32
-	ProtectedMemory                    uint32
-	SamplerYcbcrConversion             uint32
-	ShaderDrawParameters               uint32
+	_                                  [3]uint32
 }
 
 // Typed returns a copy that has its SType.
@@ -890,17 +754,13 @@ type PhysicalDeviceVulkan11Properties struct {
 	DeviceUUID                        [16]byte
 	DriverUUID                        [16]byte
 	DeviceLUID                        [8]byte
-	DeviceNodeMask                    uint32
-	DeviceLUIDValid                   uint32
+	_                                 [2]uint32
 	SubgroupSize                      uint32
 	SubgroupSupportedStages           uint32
 	SubgroupSupportedOperations       uint32
 	SubgroupQuadOperationsInAllStages uint32
 	PointClippingBehavior             int32
-	MaxMultiviewViewCount             uint32
-	MaxMultiviewInstanceIndex         uint32
-	ProtectedNoFault                  uint32
-	MaxPerSetDescriptors              uint32
+	_                                 [4]uint32
 	MaxMemoryAllocationSize           uint64
 }
 
@@ -911,56 +771,29 @@ func (s PhysicalDeviceVulkan11Properties) Typed() *PhysicalDeviceVulkan11Propert
 }
 
 type PhysicalDeviceVulkan12Features struct {
-	_                                                  [0]func()
-	SType                                              int32
-	PNext                                              unsafe.Pointer
-	SamplerMirrorClampToEdge                           uint32
-	DrawIndirectCount                                  uint32
-	StorageBuffer8BitAccess                            uint32
-	UniformAndStorageBuffer8BitAccess                  uint32
-	StoragePushConstant8                               uint32
-	ShaderBufferInt64Atomics                           uint32
-	ShaderSharedInt64Atomics                           uint32
-	ShaderFloat16                                      uint32
-	ShaderInt8                                         uint32
-	DescriptorIndexing                                 uint32
-	ShaderInputAttachmentArrayDynamicIndexing          uint32
-	ShaderUniformTexelBufferArrayDynamicIndexing       uint32
-	ShaderStorageTexelBufferArrayDynamicIndexing       uint32
-	ShaderUniformBufferArrayNonUniformIndexing         uint32
-	ShaderSampledImageArrayNonUniformIndexing          uint32
-	ShaderStorageBufferArrayNonUniformIndexing         uint32
-	ShaderStorageImageArrayNonUniformIndexing          uint32
-	ShaderInputAttachmentArrayNonUniformIndexing       uint32
-	ShaderUniformTexelBufferArrayNonUniformIndexing    uint32
-	ShaderStorageTexelBufferArrayNonUniformIndexing    uint32
-	DescriptorBindingUniformBufferUpdateAfterBind      uint32
-	DescriptorBindingSampledImageUpdateAfterBind       uint32
-	DescriptorBindingStorageImageUpdateAfterBind       uint32
-	DescriptorBindingStorageBufferUpdateAfterBind      uint32
-	DescriptorBindingUniformTexelBufferUpdateAfterBind uint32
-	DescriptorBindingStorageTexelBufferUpdateAfterBind uint32
-	DescriptorBindingUpdateUnusedWhilePending          uint32
-	DescriptorBindingPartiallyBound                    uint32
-	DescriptorBindingVariableDescriptorCount           uint32
-	RuntimeDescriptorArray                             uint32
-	SamplerFilterMinmax                                uint32
-	ScalarBlockLayout                                  uint32
-	ImagelessFramebuffer                               uint32
-	UniformBufferStandardLayout                        uint32
-	ShaderSubgroupExtendedTypes                        uint32
-	SeparateDepthStencilLayouts                        uint32
-	HostQueryReset                                     uint32
-	TimelineSemaphore                                  uint32
-	BufferDeviceAddress                                uint32
-	BufferDeviceAddressCaptureReplay                   uint32
-	BufferDeviceAddressMultiDevice                     uint32
-	VulkanMemoryModel                                  uint32
-	VulkanMemoryModelDeviceScope                       uint32
-	VulkanMemoryModelAvailabilityVisibilityChains      uint32
-	ShaderOutputViewportIndex                          uint32
-	ShaderOutputLayer                                  uint32
-	SubgroupBroadcastDynamicId                         uint32
+	_                                 [0]func()
+	SType                             int32
+	PNext                             unsafe.Pointer
+	_                                 [2]uint32
+	StorageBuffer8BitAccess           uint32
+	UniformAndStorageBuffer8BitAccess uint32
+	StoragePushConstant8              uint32
+	ShaderBufferInt64Atomics          uint32
+	ShaderSharedInt64Atomics          uint32
+	ShaderFloat16                     uint32
+	ShaderInt8                        uint32
+	_                                 [22]uint32
+	ScalarBlockLayout                 uint32
+	ImagelessFramebuffer              uint32
+	UniformBufferStandardLayout       uint32
+	ShaderSubgroupExtendedTypes       uint32
+	_                                 [2]uint32
+	TimelineSemaphore                 uint32
+	BufferDeviceAddress               uint32
+	_                                 [2]uint32
+	VulkanMemoryModel                 uint32
+	VulkanMemoryModelDeviceScope      uint32
+	_                                 [4]uint32
 }
 
 // Typed returns a copy that has its SType.
@@ -970,61 +803,33 @@ func (s PhysicalDeviceVulkan12Features) Typed() *PhysicalDeviceVulkan12Features 
 }
 
 type PhysicalDeviceVulkan12Properties struct {
-	_                                                    [0]func()
-	SType                                                int32
-	PNext                                                unsafe.Pointer
-	DriverID                                             int32
-	DriverName                                           [256]byte
-	DriverInfo                                           [256]byte
-	ConformanceVersion                                   ConformanceVersion
-	DenormBehaviorIndependence                           int32
-	RoundingModeIndependence                             int32
-	ShaderSignedZeroInfNanPreserveFloat16                uint32
-	ShaderSignedZeroInfNanPreserveFloat32                uint32
-	ShaderSignedZeroInfNanPreserveFloat64                uint32
-	ShaderDenormPreserveFloat16                          uint32
-	ShaderDenormPreserveFloat32                          uint32
-	ShaderDenormPreserveFloat64                          uint32
-	ShaderDenormFlushToZeroFloat16                       uint32
-	ShaderDenormFlushToZeroFloat32                       uint32
-	ShaderDenormFlushToZeroFloat64                       uint32
-	ShaderRoundingModeRTEFloat16                         uint32
-	ShaderRoundingModeRTEFloat32                         uint32
-	ShaderRoundingModeRTEFloat64                         uint32
-	ShaderRoundingModeRTZFloat16                         uint32
-	ShaderRoundingModeRTZFloat32                         uint32
-	ShaderRoundingModeRTZFloat64                         uint32
-	MaxUpdateAfterBindDescriptorsInAllPools              uint32
-	ShaderUniformBufferArrayNonUniformIndexingNative     uint32
-	ShaderSampledImageArrayNonUniformIndexingNative      uint32
-	ShaderStorageBufferArrayNonUniformIndexingNative     uint32
-	ShaderStorageImageArrayNonUniformIndexingNative      uint32
-	ShaderInputAttachmentArrayNonUniformIndexingNative   uint32
-	RobustBufferAccessUpdateAfterBind                    uint32
-	QuadDivergentImplicitLod                             uint32
-	MaxPerStageDescriptorUpdateAfterBindSamplers         uint32
-	MaxPerStageDescriptorUpdateAfterBindUniformBuffers   uint32
-	MaxPerStageDescriptorUpdateAfterBindStorageBuffers   uint32
-	MaxPerStageDescriptorUpdateAfterBindSampledImages    uint32
-	MaxPerStageDescriptorUpdateAfterBindStorageImages    uint32
-	MaxPerStageDescriptorUpdateAfterBindInputAttachments uint32
-	MaxPerStageUpdateAfterBindResources                  uint32
-	MaxDescriptorSetUpdateAfterBindSamplers              uint32
-	MaxDescriptorSetUpdateAfterBindUniformBuffers        uint32
-	MaxDescriptorSetUpdateAfterBindUniformBuffersDynamic uint32
-	MaxDescriptorSetUpdateAfterBindStorageBuffers        uint32
-	MaxDescriptorSetUpdateAfterBindStorageBuffersDynamic uint32
-	MaxDescriptorSetUpdateAfterBindSampledImages         uint32
-	MaxDescriptorSetUpdateAfterBindStorageImages         uint32
-	MaxDescriptorSetUpdateAfterBindInputAttachments      uint32
-	SupportedDepthResolveModes                           uint32
-	SupportedStencilResolveModes                         uint32
-	IndependentResolveNone                               uint32
-	IndependentResolve                                   uint32
-	FilterMinmaxSingleComponentFormats                   uint32
-	FilterMinmaxImageComponentMapping                    uint32
-	MaxTimelineSemaphoreValueDifference                  uint64
-	FramebufferIntegerColorSampleCounts                  uint32
+	_                                     [0]func()
+	SType                                 int32
+	PNext                                 unsafe.Pointer
+	DriverID                              int32
+	DriverName                            [256]byte
+	DriverInfo                            [256]byte
+	ConformanceVersion                    ConformanceVersion
+	DenormBehaviorIndependence            int32
+	RoundingModeIndependence              int32
+	ShaderSignedZeroInfNanPreserveFloat16 uint32
+	ShaderSignedZeroInfNanPreserveFloat32 uint32
+	ShaderSignedZeroInfNanPreserveFloat64 uint32
+	ShaderDenormPreserveFloat16           uint32
+	ShaderDenormPreserveFloat32           uint32
+	ShaderDenormPreserveFloat64           uint32
+	ShaderDenormFlushToZeroFloat16        uint32
+	ShaderDenormFlushToZeroFloat32        uint32
+	ShaderDenormFlushToZeroFloat64        uint32
+	ShaderRoundingModeRTEFloat16          uint32
+	ShaderRoundingModeRTEFloat32          uint32
+	ShaderRoundingModeRTEFloat64          uint32
+	ShaderRoundingModeRTZFloat16          uint32
+	ShaderRoundingModeRTZFloat32          uint32
+	ShaderRoundingModeRTZFloat64          uint32
+	_                                     [29]uint32
+	MaxTimelineSemaphoreValueDifference   uint64
+	FramebufferIntegerColorSampleCounts   uint32
 }
 
 // Typed returns a copy that has its SType.

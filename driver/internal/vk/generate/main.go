@@ -44,6 +44,7 @@ func main() {
 type writer struct {
 	*registry
 	constants, types, funcs map[string]string
+	named                   map[string]bool // every identifier of the package that uses the bindings
 }
 
 func generate(registryFile, user string) (*writer, error) {
@@ -51,7 +52,8 @@ func generate(registryFile, user string) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{r, map[string]string{}, map[string]string{}, map[string]string{}}
+	w := &writer{r, map[string]string{}, map[string]string{}, map[string]string{}, map[string]bool{}}
+	var used []string
 	files, _ := filepath.Glob(filepath.Join(user, "*.go")) // the pattern is sound
 	for _, name := range files {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
@@ -60,9 +62,14 @@ func generate(registryFile, user string) (*writer, error) {
 		}
 		for node := range ast.Preorder(file) {
 			if s, ok := node.(*ast.SelectorExpr); ok && lastName(s.X) == "vk" {
-				w.use(s.Sel.Name)
+				used = append(used, s.Sel.Name)
+			} else if id, ok := node.(*ast.Ident); ok {
+				w.named[id.Name] = true
 			}
 		}
+	}
+	for _, name := range used {
+		w.use(name)
 	}
 	return w, nil
 }
@@ -119,7 +126,14 @@ func (w *writer) goType(name string) string {
 			// This spares every program the struct's function for ==. It has no size, and the alignment of pNext.
 			text += "_ [0]func()\n"
 		}
-		for _, m := range t.Members {
+		for i := 0; i < len(t.Members); i++ {
+			m := t.Members[i]
+			if n := w.unnamed(t.Members[i:]); n > 1 && strings.HasPrefix(short, "PhysicalDevice") {
+				// Every program would carry a description of each of these fields.
+				text += fmt.Sprintf("_ [%d]%s\n", n, w.declared(m))
+				i += n - 1
+				continue
+			}
 			text += fieldName(m.Name) + " " + w.declared(m) + "\n"
 			if m.Values != "" {
 				typed = fmt.Sprintf("// Typed returns a copy that has its SType.\nfunc (s %[1]s) Typed() *%[1]s { s.SType = %s; return &s }\n\n", short, w.value(m.Values))
@@ -128,6 +142,16 @@ func (w *writer) goType(name string) string {
 		w.types[name] = text + "}\n\n" + typed
 	}
 	return short
+}
+
+// unnamed counts the first members that have one type, and that the user never names.
+func (w *writer) unnamed(members []declaration) int {
+	for i, m := range members {
+		if m.Values != "" || w.named[fieldName(m.Name)] || w.declared(m) != w.declared(members[0]) {
+			return i
+		}
+	}
+	return len(members)
 }
 
 func fieldName(name string) string { return strings.ToUpper(name[:1]) + name[1:] }

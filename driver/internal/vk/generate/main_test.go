@@ -51,11 +51,10 @@ func TestBindingsAreCurrentAndAgreeWithTheHeader(t *testing.T) {
 		assert("sizeof(%s) == %d", name, sizes.Sizeof(typ))
 		if s, ok := typ.(*types.Struct); ok {
 			offsets := sizes.Offsetsof(slices.Collect(s.Fields()))
-			if s.Field(0).Name() == "_" {
-				offsets = offsets[1:]
-			}
-			for i, m := range w.registry.types[name].Members {
-				assert("offsetof(%s, %s) == %d", name, m.Name, offsets[i])
+			for _, m := range w.registry.types[name].Members {
+				if _, at, _ := types.LookupFieldOrMethod(s, false, pkg, fieldName(m.Name)); at != nil {
+					assert("offsetof(%s, %s) == %d", name, m.Name, offsets[at[0]])
+				}
 			}
 		}
 	}
