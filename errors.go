@@ -47,6 +47,8 @@ var (
 )
 
 // errNil is the error for a nil pointer, or a zero value that no constructor made.
+//
+//go:noinline
 func errNil(what string) error { return errs.Errorf("the %s is nil", what) }
 
 //go:noinline

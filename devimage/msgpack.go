@@ -86,6 +86,7 @@ func (m *msgpack) want(kind tokenKind) token {
 	return t
 }
 
+//go:noinline
 func (m *msgpack) text() []byte { return m.want(tokenText).text }
 
 // size reads a number that an int holds on any machine.

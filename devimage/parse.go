@@ -55,6 +55,7 @@ func (p *parser) add(img Image) error {
 	return p.countImage()
 }
 
+//go:noinline
 func hasMagic(data []byte, magic string) bool {
 	return len(data) >= len(magic) && string(data[:len(magic)]) == magic
 }

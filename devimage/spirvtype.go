@@ -65,6 +65,8 @@ func (t spirvTypes) define(in instruction) {
 }
 
 // naturalType is a number or a vector, which is aligned to its size.
+//
+//go:noinline
 func naturalType(p Param) spirvType {
 	p.Kind = ParamValue
 	return spirvType{p, p.Size, p.Size}

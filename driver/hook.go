@@ -39,6 +39,8 @@ func (h Hook) run(c *Call, next func() error) error {
 }
 
 // InterceptInstance returns a table that passes Open and Import through h.
+//
+//go:noinline
 func InterceptInstance(next *Instance, h Hook) *Instance { return h.instance(next) }
 
 // Intercept returns a table that passes each call of next through h. What is

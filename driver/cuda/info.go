@@ -6,6 +6,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/internal/dl"
 )
 
@@ -56,15 +57,9 @@ func (cu *api) describe(ordinal int, version release) (*gpu, error) {
 	if err == nil {
 		err = cu.DeviceTotalMem.Call(uintptr(unsafe.Pointer(&memory)), uintptr(native))
 	}
-	get := func(a deviceAttribute) int {
-		var v int32
-		if err == nil {
-			err = cu.DeviceGetAttribute.Call(uintptr(unsafe.Pointer(&v)), uintptr(a), uintptr(native))
-		}
-		return int(v)
-	}
+	attributes := culike.Attributes[deviceAttribute]{Func: &cu.DeviceGetAttribute, Device: uintptr(native), Err: err}
 
-	capability := 10*get(deviceMajor) + get(deviceMinor)
+	capability := 10*attributes.Get(deviceMajor) + attributes.Get(deviceMinor)
 	features := devimage.Float64 | devimage.Atomics64 | devimage.SubGroups
 	if capability >= 53 {
 		features |= devimage.Float16
@@ -77,16 +72,16 @@ func (cu *api) describe(ordinal int, version release) (*gpu, error) {
 		Vendor:        "NVIDIA",
 		DriverVersion: "CUDA " + version.String(),
 		Kind:          driver.GPU,
-		Integrated:    get(deviceIntegrated) != 0,
+		Integrated:    attributes.Get(deviceIntegrated) != 0,
 		Obsolete:      capability < oldestForGo,
 		Memory:        int64(memory),
 		MaxAlloc:      int64(memory),
-		LocalMemory:   max(get(deviceShared), get(deviceSharedOptIn)),
-		ComputeUnits:  get(deviceProcessors),
-		MaxGroupSize:  get(deviceMaxThreads),
-		MaxGroup:      [3]int{get(deviceMaxBlockX), get(deviceMaxBlockY), get(deviceMaxBlockZ)},
-		MaxGroups:     [3]int{get(deviceMaxGridX), get(deviceMaxGridY), get(deviceMaxGridZ)},
-		SubGroupSize:  get(deviceWarpSize),
+		LocalMemory:   max(attributes.Get(deviceShared), attributes.Get(deviceSharedOptIn)),
+		ComputeUnits:  attributes.Get(deviceProcessors),
+		MaxGroupSize:  attributes.Get(deviceMaxThreads),
+		MaxGroup:      [3]int{attributes.Get(deviceMaxBlockX), attributes.Get(deviceMaxBlockY), attributes.Get(deviceMaxBlockZ)},
+		MaxGroups:     [3]int{attributes.Get(deviceMaxGridX), attributes.Get(deviceMaxGridY), attributes.Get(deviceMaxGridZ)},
+		SubGroupSize:  attributes.Get(deviceWarpSize),
 		Target: devimage.Target{
 			Formats:    []devimage.Format{devimage.FormatCubin, devimage.FormatFatbin, devimage.FormatPTX, devimage.FormatCUDAC},
 			Arch:       fmt.Sprintf("sm_%d", capability),
@@ -94,6 +89,6 @@ func (cu *api) describe(ordinal int, version release) (*gpu, error) {
 			Features:   features,
 		},
 	}
-	tcc := get(deviceTCC) != 0
-	return &gpu{native, ordinal, capability, tcc, info}, err
+	tcc := attributes.Get(deviceTCC) != 0
+	return &gpu{native, ordinal, capability, tcc, info}, attributes.Err
 }

@@ -161,6 +161,8 @@ func (j *job) call(fn *function, args ...uintptr) {
 }
 
 // keep has a handle that was just made destroyed at the job's end.
+//
+//go:noinline
 func (j *job) keep(h uintptr, destroy *function) {
 	if j.err == nil {
 		j.undo = append(j.undo, func() error { return destroy.Call(h) })

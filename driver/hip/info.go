@@ -8,6 +8,7 @@ import (
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
+	"github.com/gantry-go/gantry/driver/internal/culike"
 	"github.com/gantry-go/gantry/internal/amdgpu"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
@@ -41,27 +42,21 @@ func (in *instance) describe(ordinal int) (*gpu, error) {
 	if err == nil {
 		err = hip.DeviceTotalMem.Call(uintptr(unsafe.Pointer(&memory)), uintptr(ordinal))
 	}
-	get := func(a deviceAttribute) int {
-		var v int32
-		if err == nil {
-			err = hip.DeviceGetAttribute.Call(uintptr(unsafe.Pointer(&v)), uintptr(a), uintptr(ordinal))
-		}
-		return int(v)
-	}
+	attributes := culike.Attributes[deviceAttribute]{Func: &hip.DeviceGetAttribute, Device: uintptr(ordinal), Err: err}
 	info := driver.DeviceInfo{
 		Name:              dl.Text(label[:]),
 		Vendor:            "AMD",
 		DriverVersion:     "HIP " + in.version.String(),
 		Kind:              driver.GPU,
-		Integrated:        get(deviceIntegrated) != 0,
+		Integrated:        attributes.Get(deviceIntegrated) != 0,
 		FlushesSubnormals: target.FlushesSubnormals(),
 		Memory:            int64(memory),
 		MaxAlloc:          int64(memory),
-		LocalMemory:       get(deviceShared),
-		ComputeUnits:      get(deviceProcessors),
-		MaxGroupSize:      get(deviceMaxThreads),
-		MaxGroup:          [3]int{get(deviceMaxBlockX), get(deviceMaxBlockY), get(deviceMaxBlockZ)},
-		MaxGroups:         [3]int{get(deviceMaxGridX), get(deviceMaxGridY), get(deviceMaxGridZ)},
+		LocalMemory:       attributes.Get(deviceShared),
+		ComputeUnits:      attributes.Get(deviceProcessors),
+		MaxGroupSize:      attributes.Get(deviceMaxThreads),
+		MaxGroup:          [3]int{attributes.Get(deviceMaxBlockX), attributes.Get(deviceMaxBlockY), attributes.Get(deviceMaxBlockZ)},
+		MaxGroups:         [3]int{attributes.Get(deviceMaxGridX), attributes.Get(deviceMaxGridY), attributes.Get(deviceMaxGridZ)},
 		SubGroupSize:      target.Wave(),
 		Target: devimage.Target{
 			Formats:  []devimage.Format{devimage.FormatAMDGPU, devimage.FormatOpenCLC, devimage.FormatHIPC},
@@ -73,7 +68,7 @@ func (in *instance) describe(ordinal int) (*gpu, error) {
 	for i, groups := range info.MaxGroups {
 		info.MaxGroups[i] = int(min(int64(groups), math.MaxUint32/int64(max(info.MaxGroup[i], 1))))
 	}
-	return &gpu{ordinal, target, info}, err
+	return &gpu{ordinal, target, info}, attributes.Err
 }
 
 // target reads the one property that is no attribute.

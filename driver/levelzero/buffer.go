@@ -24,6 +24,7 @@ type buffer struct {
 
 func (b *buffer) at(offset int) uintptr { return uintptr(b.native) + uintptr(offset) }
 
+//go:noinline
 func (b *buffer) free() error {
 	if !b.owned {
 		return nil

@@ -238,6 +238,7 @@ func (d *device) mapView(h driver.Stream, v driver.View) (mapped []byte, err err
 	return mapped, err
 }
 
+//go:noinline
 func (d *device) unmapView(h driver.Stream, v driver.View, mapped []byte) error {
 	return d.submitOn(h, v, func(s *stream, b *buffer) error {
 		if b.mapped {

@@ -98,6 +98,8 @@ func (d *device) close() error {
 }
 
 // drop releases a handle, unless it is null or only borrowed.
+//
+//go:noinline
 func drop[ID ~uintptr](release *function, id ID, borrowed bool) error {
 	if id == 0 || borrowed {
 		return nil

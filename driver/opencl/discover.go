@@ -12,7 +12,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/gantry-go/gantry/internal/errs"
-	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -82,11 +81,11 @@ func vendorFolder(folder, variable string) []*library {
 	if !filepath.IsAbs(folder) {
 		return []*library{named(folder, variable, errRelative)}
 	}
-	entries, err := slim.Names(folder)
+	entries, err := os.ReadDir(folder)
 	var libs []*library
 	for _, entry := range entries {
-		if strings.HasSuffix(entry, vendorSuffix) {
-			libs = append(libs, vendorFile(filepath.Join(folder, entry)))
+		if strings.HasSuffix(entry.Name(), vendorSuffix) {
+			libs = append(libs, vendorFile(filepath.Join(folder, entry.Name())))
 		}
 	}
 	switch {

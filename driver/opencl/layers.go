@@ -2,12 +2,12 @@ package opencl
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
-	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -31,10 +31,10 @@ func (s *settings) layerVariables() (names []string) {
 // layer file is no error: that is how people turn the system's layers off.
 func (s *settings) layers() (layers []*library, err error) {
 	if folder := s.get(layerPathVariable); folder != "" {
-		entries, _ := slim.Names(folder)
+		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
-			if strings.HasSuffix(entry, ".lay") {
-				layers = append(layers, vendorFile(filepath.Join(folder, entry)))
+			if strings.HasSuffix(entry.Name(), ".lay") {
+				layers = append(layers, vendorFile(filepath.Join(folder, entry.Name())))
 			}
 		}
 		if len(layers) > 0 && !filepath.IsAbs(folder) {

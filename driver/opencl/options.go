@@ -26,9 +26,10 @@ func (d *device) withOptions(options []csource.Option, build func(line string) e
 			if links, err = os.MkdirTemp("", "gantry-include-"); err != nil {
 				return err
 			}
-			defer os.RemoveAll(links)
+			defer os.Remove(links)
 		}
 		link := filepath.Join(links, strconv.Itoa(i))
+		defer os.Remove(link)
 		folder, err := filepath.Abs(o.Value)
 		if err = errs.Join(err, os.Symlink(folder, link)); err != nil {
 			return err

@@ -38,6 +38,8 @@ func (q *query) read(name, size uintptr, value unsafe.Pointer) (needed uintptr) 
 }
 
 // get reads a property of a fixed size.
+//
+//go:noinline
 func get[T any](q *query, name uintptr) T {
 	var value, zero T
 	if q.read(name, unsafe.Sizeof(value), unsafe.Pointer(&value)); q.err != nil {

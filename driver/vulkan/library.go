@@ -98,4 +98,5 @@ func link[T any](chain *unsafe.Pointer, s *T) *T {
 	return s
 }
 
+//go:noinline
 func versionText(v uint32) string { return fmt.Sprintf("%d.%d.%d", v>>22, v>>12&0x3ff, v&0xfff) }

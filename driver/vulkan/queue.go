@@ -110,6 +110,8 @@ func (d *device) await(atMost time.Duration, points ...point) (ended bool, err e
 }
 
 // awaitSubmit blocks until the run that ends at p has been submitted.
+//
+//go:noinline
 func (d *device) awaitSubmit(p point) error {
 	return relay.Await(func() (bool, error) {
 		if p.line.submitted.Load() < p.value {

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/gantry-go/gantry/internal/errs"
-	"github.com/gantry-go/gantry/internal/slim"
 )
 
 const (
@@ -47,6 +46,8 @@ type Key string
 
 // NewKey makes a key from everything that the entry depends on. The boundaries
 // between the parts count.
+//
+//go:noinline
 func NewKey(parts ...string) Key {
 	var all []byte
 	for _, part := range parts {
@@ -131,11 +132,12 @@ func occupied(size int64) int64 { return max(1, (size+blockSize-1)/blockSize) * 
 // trim spares the named entry, and every file that the cache did not make.
 // Other processes may be trimming too, so a file that has gone is no error.
 func (c *Cache) trim(spare string) {
-	names, _ := slim.Names(c.dir)
+	files, _ := os.ReadDir(c.dir)
 	var entries []os.FileInfo
 	var total int64
-	for _, name := range names {
-		switch info, err := os.Lstat(filepath.Join(c.dir, name)); {
+	for _, file := range files {
+		info, err := file.Info()
+		switch name := file.Name(); {
 		case err != nil || !info.Mode().IsRegular():
 		case strings.HasSuffix(name, tempSuffix) && time.Since(info.ModTime()) > abandonedAfter:
 			os.Remove(filepath.Join(c.dir, name))

@@ -38,7 +38,7 @@ func Check(text []byte) error {
 		n++
 		whole = bytes.TrimSpace(whole)
 		if last := bytes.LastIndexByte(whole, '\r'); last >= 0 &&
-			(bytes.Contains(whole[:last], []byte("//")) || bytes.ContainsAny(whole, "#\\")) {
+			(bytes.Contains(whole[:last], []byte("//")) || bytes.IndexByte(whole, '#') >= 0 || bytes.IndexByte(whole, '\\') >= 0) {
 			return errs.Errorf("line %d: lines end in CR (carriage return) alone, which the compiler does not take for a line end; save the source with LF or CRLF", n)
 		}
 	}

@@ -21,6 +21,8 @@ func (f Func) Call(args ...uintptr) uintptr {
 
 // Guarded is [Guard] for a function that can fail. It goes round each call that
 // may start a vendor's driver or compiler.
+//
+//go:noinline
 func Guarded(f func() error) (err error) {
 	Guard(func() { err = f() })
 	return err

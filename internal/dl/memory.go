@@ -24,6 +24,8 @@ func CStrings(pinner *runtime.Pinner, list []string) **byte {
 }
 
 // GoString copies the C string at addr. Zero gives "".
+//
+//go:noinline
 func GoString(addr uintptr) string {
 	if addr == 0 {
 		return ""
@@ -36,6 +38,8 @@ func GoString(addr uintptr) string {
 }
 
 // Text returns what C wrote into buf: the bytes before the first NUL, or all.
+//
+//go:noinline
 func Text(buf []byte) string {
 	text, _, _ := bytes.Cut(buf, []byte{0})
 	return string(text)

@@ -38,6 +38,8 @@ type action struct {
 }
 
 // sigaction installs next, unless it is nil, and returns what was there.
+//
+//go:noinline
 func sigaction(sig int, next *action) (old action) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig),
 		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&old)), unsafe.Sizeof(old.mask), 0, 0)

@@ -64,7 +64,7 @@ func WouldWaitForItself(done <-chan struct{}) bool {
 
 // CalledFrom reports whether one of the markers, functions that are never inlined,
 // is among the callers, C frames between them included.
-func CalledFrom[F any](markers ...F) bool {
+func CalledFrom(markers ...any) bool {
 	var entries []uintptr
 	for _, marker := range markers {
 		entries = append(entries, reflect.ValueOf(marker).Pointer())

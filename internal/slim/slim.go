@@ -45,16 +45,10 @@ func Delete[E any](s []E, i, j int) []E { return slices.Delete(s, i, j) }
 //go:noinline
 func DeleteFunc[E any](s []E, del func(E) bool) []E { return slices.DeleteFunc(s, del) }
 
-// Insert is [slices.Insert], for values that are not in the array of s.
+// Insert is [slices.Insert].
 //
 //go:noinline
-func Insert[E any](s []E, i int, values ...E) []E {
-	moved := s[i:]
-	s = append(s, values...)
-	copy(s[i+len(values):], moved)
-	copy(s[i:], values)
-	return s
-}
+func Insert[E any](s []E, i int, values ...E) []E { return slices.Insert(s, i, values...) }
 
 // Collect is [slices.Collect].
 //

@@ -131,6 +131,7 @@ func (x *context) add(c *driver.Call, took time.Duration, err error) {
 	}
 }
 
+//go:noinline
 func (d *Device) ran(w work) {
 	switch w.op {
 	case driver.OpLaunch:

@@ -58,6 +58,7 @@ type tracer struct {
 	goroutines map[int64]uint64 // the latest call of each
 }
 
+//go:noinline
 func metadata(what string, process int, thread int64, name string) event {
 	return event{Phase: "M", Name: what, Process: process, Thread: thread, Args: details{Name: name}}
 }
@@ -70,10 +71,13 @@ func (t *tracer) slice(name, category string, process int, thread int64, start t
 }
 
 // flow returns one end of an arrow, which is bound to the slice that holds it.
+//
+//go:noinline
 func flow(phase string, id uint64, at event) event {
 	return event{Phase: phase, Name: "work", Category: "flow", ID: id, Binding: "e", Process: at.Process, Thread: at.Thread, Time: at.Time}
 }
 
+//go:noinline
 func (t *tracer) instance(name string, next *driver.Instance) *driver.Instance {
 	return driver.InterceptInstance(next, func(c *driver.Call) (func(error), error) {
 		h := t.begin(c)

@@ -158,6 +158,7 @@ func (d *device) release(j *job) {
 	close(j.released)
 }
 
+//go:noinline
 func (j *job) write(u use, written span) write {
 	return write{span: written, inferred: u.inferred, stream: j.stream, work: j.work, by: u.by, launch: u.launch, caller: j.caller}
 }

@@ -121,6 +121,8 @@ func (d *Device) insist(calls func() error) error {
 }
 
 // destroy calls fn on the handle h.
+//
+//go:noinline
 func (d *Device) destroy(fn *function, h uintptr) error {
 	return d.insist(func() error { return fn.Call(h) })
 }

@@ -36,6 +36,8 @@ type padding struct {
 }
 
 // resize makes room for n arguments, each of which must then be set.
+//
+//go:noinline
 func (p *params) resize(n int) {
 	if len(p.words) < n {
 		p.pointers, p.sizes, p.words = make([]unsafe.Pointer, n), make([]int, n), make([]uintptr, n)

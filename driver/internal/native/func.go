@@ -57,6 +57,8 @@ func (f *Func) failure(result int32) error { return errs.Errorf("%s: %w", f.Name
 // its name after the prefix, unless a tag lists the symbols that will do, newest
 // first, as in `c:"cuMemAlloc_v2 cuMemAlloc"`. A tag that ends in ",optional"
 // lets the function be absent.
+//
+//go:noinline
 func Bind(table any, lib *dl.Library, prefix string, explain func(int32) error) error {
 	return bind(table, lib, explain, func(field reflect.StructField) string {
 		if tag := field.Tag.Get("c"); tag != "" && tag[0] != ',' {

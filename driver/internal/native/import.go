@@ -20,9 +20,13 @@ func Owns(api, kind string, own driver.Ownership) (bool, error) {
 }
 
 // Null refuses the import of a null handle.
+//
+//go:noinline
 func Null(kind string) error { return errs.Errorf("the %s is null", kind) }
 
 // Foreign refuses the import of another context's handle.
+//
+//go:noinline
 func Foreign(kind string) error { return errs.Errorf("the %s belongs to another context", kind) }
 
 // CheckRange checks an import of size bytes, which begin at an offset within an

@@ -48,6 +48,8 @@ func FindRefs(body []*ir.Instr) Refs {
 }
 
 // Of lists the memories that ref may name. It may also be nil.
+//
+//go:noinline
 func (r Refs) Of(ref *ir.Instr) []*ir.Memory {
 	if ref.Op == ir.OpRef && ref.Mem != nil {
 		return []*ir.Memory{ref.Mem}

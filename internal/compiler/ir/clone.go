@@ -25,6 +25,8 @@ func CloneList(list []*Instr) []*Instr { return cloneList(list, make(map[*Instr]
 
 // Copy copies an instruction, with all that it holds. The copy uses what copies has
 // in the place of each operand that is there, and is itself added to it.
+//
+//go:noinline
 func (in *Instr) Copy(copies map[*Instr]*Instr) *Instr { return cloneList([]*Instr{in}, copies)[0] }
 
 func cloneList(list []*Instr, copies map[*Instr]*Instr) []*Instr {

@@ -126,6 +126,8 @@ func Leaves(list []*Instr) bool {
 func (in *Instr) IsExit() bool { return in.Op == OpIf && Leaves(in.Body) && len(in.Else) == 0 }
 
 // Has reports whether list, or one nested in it, has the operation.
+//
+//go:noinline
 func Has(list []*Instr, op Op) bool {
 	return Contains(list, func(in *Instr) bool { return in.Op == op })
 }

@@ -47,6 +47,7 @@ func (x *tiler) results(machine *ir.Instr) (all []*ir.Instr) {
 	return all
 }
 
+//go:noinline
 func vector(mark string, n int) string { return "{" + strings.Repeat(mark+", ", n-1) + mark + "}" }
 
 // operands returns a vector of n marks, or a single one.

@@ -78,18 +78,17 @@ func (x *tiler) loadPieces(t *tile, in *ir.Instr) {
 			func(row, col *ir.Instr) []*ir.Instr { return []*ir.Instr{x.offset(t, row, col), value(row, col)} },
 			func(operands []*ir.Instr) { x.Access(ir.OpStore, piece, t.mem, operands...) })
 	}
-	gather := func() {
-		fill(1, func(row, first *ir.Instr) *ir.Instr {
-			words := []*ir.Instr{i32(0), i32(0), i32(0), i32(0)}
-			for i := range 16 / size {
-				col := x.With(ir.OpAdd, first, int64(i))
-				inside := x.Op(ir.OpAnd, x.Op(ir.OpLtU, x.wide(row), rows), x.Op(ir.OpLtU, x.wide(col), cols))
-				v := x.Either(ir.I32, inside, func() *ir.Instr { return read(ir.I32, size, row, col) }, func() *ir.Instr { return i32(0) })
-				words[i*size/4] = x.Op(ir.OpOr, words[i*size/4], x.With(ir.OpShl, v, int64(i*size%4*8)))
-			}
-			return x.Typed(ir.OpPack, piece, words...)
-		})
+	gathered := func(row, first *ir.Instr) *ir.Instr {
+		words := []*ir.Instr{i32(0), i32(0), i32(0), i32(0)}
+		for i := range 16 / size {
+			col := x.With(ir.OpAdd, first, int64(i))
+			inside := x.Op(ir.OpAnd, x.Op(ir.OpLtU, x.wide(row), rows), x.Op(ir.OpLtU, x.wide(col), cols))
+			v := x.Either(ir.I32, inside, func() *ir.Instr { return read(ir.I32, size, row, col) }, func() *ir.Instr { return i32(0) })
+			words[i*size/4] = x.Op(ir.OpOr, words[i*size/4], x.With(ir.OpShl, v, int64(i*size%4*8)))
+		}
+		return x.Typed(ir.OpPack, piece, words...)
 	}
+	gather := func() { fill(1, gathered) }
 	if !isBuffer(ref) {
 		gather()
 		return

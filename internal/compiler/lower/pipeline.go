@@ -135,6 +135,8 @@ func isBuffer(ref *ir.Instr) bool {
 }
 
 // onlyReads reports whether nothing in a loop can change what it loads, or wait for others to change it.
+//
+//go:noinline
 func onlyReads(loop *ir.Instr) bool {
 	return !ir.Contains(loop.Body, func(in *ir.Instr) bool {
 		return in.Op.Writes() && !in.Touches(ir.Private) || in.Op.IsAtomic() || in.Op == ir.OpBarrier || in.Op == ir.OpFence ||

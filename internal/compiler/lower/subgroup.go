@@ -53,6 +53,8 @@ func (b expander) combine(op ir.Op, x, y *ir.Instr) *ir.Instr {
 }
 
 // FixedSubGroups is for a target whose sub-groups always have 1<<shift items.
+//
+//go:noinline
 func FixedSubGroups(k *ir.Kernel, shift int64) {
 	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		switch in.Op {

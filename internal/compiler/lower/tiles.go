@@ -75,6 +75,7 @@ func (s shape) typ() ir.Type { return elements[s.element].t }
 // pitch is the bytes from row to row. The 16 spare ones put eight rows in different banks.
 func (s shape) pitch() int { return s.cols*s.size() + 16 }
 
+//go:noinline
 func (s shape) String() string {
 	return fmt.Sprintf("%dx%d %s", s.rows, s.cols, ir.ElementNames[s.element])
 }
@@ -85,6 +86,7 @@ type factor struct {
 	alongRows bool // the index of the sum
 }
 
+//go:noinline
 func factorShape(f factor) (outer, depth int) {
 	if f.alongRows {
 		return f.rows, f.cols

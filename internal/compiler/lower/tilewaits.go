@@ -12,6 +12,7 @@ type hazard struct {
 // maxCopies is the most loads that stay under way while the group waits for an older one.
 const maxCopies = 15
 
+//go:noinline
 func (h hazard) or(g hazard) hazard {
 	for i, n := range g.recent {
 		h.recent[i] = max(h.recent[i], n)

@@ -106,12 +106,13 @@ func (t *Tree) folder(dir string) folder {
 }
 
 func (t *Tree) read(dir string) folder {
-	entries, err := slim.Names(dir)
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil
 	}
 	f := folder{}
-	for _, e := range entries {
+	for _, entry := range entries {
+		e := entry.Name()
 		name := filepath.Join(dir, e)
 		if filepath.Ext(name) != ".go" || strings.ContainsAny(e[:1], "._") {
 			continue

@@ -90,6 +90,7 @@ type member struct {
 // A mask has a Bool for each item, which says whether it runs. Nil is all.
 type mask []*ir.Instr
 
+//go:noinline
 func usesBuffers(in *ir.Instr) bool {
 	return ir.Contains([]*ir.Instr{in}, func(x *ir.Instr) bool { return x.Touches(ir.Global) })
 }

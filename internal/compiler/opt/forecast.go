@@ -75,6 +75,8 @@ func (f *forecast) derive(in *ir.Instr) course {
 }
 
 // begin makes room for that many copies.
+//
+//go:noinline
 func (f *forecast) begin(copies int, giveUp *ir.Instr) {
 	f.values, f.giveUp = make([]map[*ir.Instr]*ir.Instr, copies), giveUp
 	for i := range f.values {
@@ -231,6 +233,8 @@ func peel(access *ir.Instr) (*ir.Instr, int64) {
 
 // hoist makes the checks that it foresees, and returns the list without them. The
 // path, unless it is nil, is true if some copy gets to the list.
+//
+//go:noinline
 func (f *forecast) hoist(list []*ir.Instr, path *ir.Instr, masked bool) []*ir.Instr {
 	return slim.DeleteFunc(list, func(in *ir.Instr) bool {
 		f.Pos = in.Pos

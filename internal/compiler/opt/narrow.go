@@ -68,6 +68,8 @@ func narrowVars(k *ir.Kernel, assigned map[*ir.Var]analysis.Span, loops map[loop
 
 // splitOffsets moves the constant part of each offset into its access, so that
 // neighbouring accesses share one address.
+//
+//go:noinline
 func splitOffsets(k *ir.Kernel) {
 	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		if in.Op.IsAccess() {

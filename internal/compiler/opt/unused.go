@@ -28,6 +28,7 @@ func dropUnused(body []*ir.Instr) []*ir.Instr {
 	return keepMarked(body)
 }
 
+//go:noinline
 func keepMarked(list []*ir.Instr) []*ir.Instr {
 	return slim.DeleteFunc(list, func(in *ir.Instr) bool {
 		if in.Op.HasBody() {

@@ -23,6 +23,8 @@ func Hint(name string) string {
 
 // Quote returns a file's name as a string literal of plain ASCII. It replaces
 // what would need an escape, which not every assembler reads.
+//
+//go:noinline
 func Quote(file string) string {
 	return `"` + strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' || strings.ContainsRune(`"\?`, r) {

@@ -1,7 +1,6 @@
 package stored
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -42,7 +41,7 @@ func (f File) Kernel(name string) (k Kernel, key string, err error) {
 	r := f.reader()
 	defer r.catch(&err)
 	k = r.open(f.find(archive.Kernel, name), archive.Kernel).kernel()
-	return k, string(bytes.Join(r.read, nil)), nil
+	return k, string(slim.Concat(r.read...)), nil
 }
 
 // Func decodes a function that needs no caller, or returns nil if the file lacks it.

@@ -146,6 +146,7 @@ func (e *entry) line(format string, args ...any) {
 	fmt.Fprintf(&e.code, format+"\n", args...)
 }
 
+//go:noinline
 func (e *entry) newName(prefix string) string {
 	e.names++
 	return fmt.Sprint(prefix, e.names)

@@ -1,18 +1,11 @@
 package cfamily
 
 import (
-	"bytes"
-	"embed"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/slim"
 )
-
-// The helper gantry_a or gantry_a_b is in a.cl.
-//
-//go:embed helpers/*.cl
-var helpers embed.FS
 
 // natives has the named operation that the Imm of an OpNative stands for.
 var natives = [...]string{"dotint8", "dotuint8"}
@@ -67,14 +60,11 @@ func (m *module) include(file string) {
 		return
 	}
 	m.included = append(m.included, file)
-	source, err := helpers.ReadFile("helpers/" + file + ".cl")
-	if err != nil {
-		panic(err)
-	}
+	source := helperSource(file)
 	if file == "dadd" {
 		m.include("fadd")
-	} else if file != "float" && bytes.Contains(source, []byte("gantry_opaque")) {
+	} else if file != "float" && strings.Contains(source, "gantry_opaque") {
 		m.include("float")
 	}
-	m.declare("\n" + strings.ReplaceAll(string(source), "\r\n", "\n") + "\n")
+	m.declare("\n" + strings.ReplaceAll(source, "\r\n", "\n") + "\n")
 }

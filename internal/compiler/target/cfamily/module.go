@@ -47,6 +47,7 @@ func For(device devimage.Target) *target.Target {
 
 func emit(kernels []*ir.Kernel) devimage.Image { return new(module).emit(kernels) }
 
+//go:noinline
 func (m *module) emit(kernels []*ir.Kernel) devimage.Image {
 	m.tables, m.routines = map[*ir.Memory]string{}, map[*ir.Kernel]string{}
 	var entries bytes.Buffer

@@ -69,16 +69,17 @@ func (e *emitter) atomic(in *ir.Instr) {
 			return update(in, addresses(l), args)
 		}
 	}
+	alone, together := one(e.updateAlone), one(e.updateTogether)
 	if combined {
 		shared := e.NewLabel()
 		e.Branch(mach.Eq, 8, e.input(Input{Op: ir.OpAtomicAdd, Index: in.Mem.Param}), e.Const(0), shared)
-		e.eachLane(true, func(l lane) { one(e.updateAlone)(l) })
-		e.rarely(shared, func() { e.eachLane(false, func(l lane) { one(e.updateTogether)(l) }) })
+		e.eachLane(true, func(l lane) { alone(l) })
+		e.rarely(shared, func() { e.eachLane(false, func(l lane) { together(l) }) })
 		return
 	}
-	update := one(e.updateAlone)
+	update := alone
 	if global {
-		update = one(e.updateTogether)
+		update = together
 		e.spent += laneCost * e.width
 	}
 	switch {

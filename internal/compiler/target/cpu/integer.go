@@ -167,6 +167,7 @@ func (e *emitter) popCount(size int, x vec) vec {
 	return part(x, 0, 0x7f)
 }
 
+//go:noinline
 func (e *emitter) high(x vec) vec { return e.shift(mach.VShrU, 8, x, 32) }
 
 // multiply takes lanes of 8 bytes. Those that are short have nothing in their high half.

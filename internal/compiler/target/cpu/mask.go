@@ -230,6 +230,8 @@ func (e *emitter) canTell(in *ir.Instr, want bool, depth int) bool {
 
 // surely goes on only if a Bool is as wanted in all lanes. Unless the Bool is
 // uniform, it may also jump to the label when it is. The caller must have asked canTell.
+//
+//go:noinline
 func (e *emitter) surely(in *ir.Instr, want bool, otherwise mach.Target) {
 	// What is computed after the first branch is not there at the label.
 	e.scope(1, func() { e.test(in, want, otherwise, 0) })

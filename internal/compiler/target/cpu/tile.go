@@ -97,8 +97,11 @@ func (x *tiler) declare(name *ir.Instr, element ir.Element, rows, cols int) matr
 }
 
 // count returns the elements in memory. A short column is there twice, so that each item has its own.
+//
+//go:noinline
 func (x *tiler) count(m matrix) int { return max(m.rows*m.cols, x.k.Items()) }
 
+//go:noinline
 func (x *tiler) held(m matrix) int { return x.count(m) / x.k.Items() }
 
 func constant(n int) *ir.Instr { return ir.Const(ir.I64, int64(n)) }

@@ -131,6 +131,7 @@ func (e *emitter) scalar(in *ir.Instr) mach.Reg {
 // vec returns a value in lanes of its own size.
 func (e *emitter) vec(in *ir.Instr) vec { return e.sized(in, sizeOf(in.Type)) }
 
+//go:noinline
 func (e *emitter) low(in *ir.Instr) vec { return e.sized(in, 4) }
 
 func kindOf(size int) formKind { return asLow + formKind(size/8) }

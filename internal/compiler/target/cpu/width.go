@@ -72,6 +72,8 @@ func (a *analysis) isDoubtful() bool {
 }
 
 // leftByData reports whether in is a loop that items leave by more than their index.
+//
+//go:noinline
 func (a *analysis) leftByData(in *ir.Instr) bool {
 	return in.Op == ir.OpLoop && a.parts[in] && slices.ContainsFunc(in.Body, func(x *ir.Instr) bool {
 		return x.Op == ir.OpIf && ir.Has(x.Body, ir.OpBreak) && slices.ContainsFunc(x.Args[0].Args, func(y *ir.Instr) bool { return a.fact(y).varies })

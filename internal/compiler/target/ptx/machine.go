@@ -38,6 +38,7 @@ func (e *entry) machine(in *ir.Instr) string {
 	return strings.Join(results, ", ")
 }
 
+//go:noinline
 func hasWarpgroups(k *ir.Kernel) bool {
 	return ir.Contains(k.Body, func(in *ir.Instr) bool {
 		return in.Op == ir.OpMachine && (strings.HasPrefix(in.Func.Name, "wgmma") || strings.HasPrefix(in.Func.Name, "fence.proxy"))

@@ -8,6 +8,8 @@ import (
 )
 
 // prepare removes what the architecture lacks, or does slowly or inexactly.
+//
+//go:noinline
 func (a arch) prepare(k *ir.Kernel) {
 	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		switch in.Op {

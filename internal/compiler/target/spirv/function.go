@@ -137,6 +137,8 @@ func (f *function) compute(op name, typ id, operands ...operand) id {
 }
 
 // leave ends a block.
+//
+//go:noinline
 func (f *function) leave(op name, operands ...operand) {
 	f.do(op, operands...)
 	f.open = false
@@ -212,6 +214,8 @@ func (f *function) statement(in *ir.Instr) {
 }
 
 // end returns the label after in, which statement places only if it was asked for.
+//
+//go:noinline
 func (f *function) end(in *ir.Instr) id {
 	if f.ends[in] == 0 {
 		f.ends[in] = f.newID()

@@ -110,6 +110,8 @@ func (f *function) fma(t ir.Type, args []operand) id {
 }
 
 // exact returns the function for an operation that Vulkan need not round correctly.
+//
+//go:noinline
 func (m *module) exact(op ir.Op, t ir.Type) id {
 	return m.helper(op, t, func(_ *function, b *rounder, args []*ir.Instr) *ir.Instr {
 		if m.shader.fuses(t) {

@@ -57,6 +57,7 @@ func (start flavour) translate(kernels []*ir.Kernel) *module {
 	return m
 }
 
+//go:noinline
 func (start flavour) emit(kernels []*ir.Kernel) devimage.Image {
 	m := start.translate(kernels)
 	const magic, generator, schema = 0x07230203, 0, 0

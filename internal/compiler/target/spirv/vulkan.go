@@ -50,7 +50,7 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		Emit: flavour(start).emit, List: flavour(start).list,
 	}
 	if traits&goabi.IsNVIDIA != 0 {
-		t.Passes = slim.Insert(t.Passes, 0, target.Pass{Name: "divisions", Form: ir.Guarded, Run: divisions})
+		t.Passes = append([]target.Pass{{Name: "divisions", Form: ir.Guarded, Run: divisions}}, t.Passes...)
 		t.Passes = append(t.Passes, target.Pass{Name: "disguises", Form: ir.Concrete, Run: disguise})
 	}
 	if traits&goabi.IsLavapipe != 0 {

@@ -55,6 +55,7 @@ type jump struct{ end, label int }
 //go:noinline
 func (a *assembler) bytes(b ...byte) { a.code = append(a.code, b...) }
 
+//go:noinline
 func (a *assembler) int32(x int64) { a.code = binary.LittleEndian.AppendUint32(a.code, uint32(x)) }
 
 //go:noinline

@@ -3,6 +3,8 @@ package amd64
 import "github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
 
 // small returns a constant that fits an instruction of that size.
+//
+//go:noinline
 func (e *encoder) small(r mach.Reg, size int) (int64, bool) {
 	p := e.p.Places[r]
 	return int64(int32(p.N)), p.Kind == mach.Constant && (size == 4 || p.N == int64(int32(p.N)))

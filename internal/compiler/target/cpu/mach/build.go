@@ -152,6 +152,8 @@ func (b *Builder) Set(to Reg, op Op, size int, args ...Reg) {
 }
 
 // Move copies a register to another.
+//
+//go:noinline
 func (b *Builder) Move(to, from Reg) { b.Set(to, Move, 8, from) }
 
 // Copy returns the value that a register has now.
