@@ -24,7 +24,8 @@ func TestOperationsMeanTheSameOnVulkan(t *testing.T) {
 		"TestHardCasesRoundOnce", "TestProductsAreNotFused", "TestRotationsAndReciprocalRoots",
 		"TestBranchesNestToAnyDepth", "TestMemoryIsUntypedBytes", "TestAtomicsGiveTheOldValue", "TestAtomicFloatAdditionLosesNothing",
 		"TestNarrowAccessesSpareTheirNeighbours", "TestSubGroupsAreWhatKernelsCountOn", "TestFaultsReachTheirStreamOnce",
-		"TestEachLongDivisionGivesItsOwnAddress", "TestALowBitTimesANumberAndTheLeastShortNegated", "TestTheOnesOfNarrowLoadsAreCounted")
+		"TestEachLongDivisionGivesItsOwnAddress", "TestALowBitTimesANumberAndTheLeastShortNegated", "TestTheOnesOfNarrowLoadsAreCounted",
+		"TestAWidenedIntegerIsShiftedBy31")
 }
 
 // shadersFor returns a kernel's code for a Vulkan device and, if it differs, for
@@ -172,6 +173,22 @@ func TestTheOnesOfNarrowLoadsAreCounted(t *testing.T) {
 		want := []uint64{1, 2, 8, 0, 0, 0}
 		if out := r.run(gantry.Over(2), []uint64{0x83, 0x8001, 0xff, 100, 1, 1, 1, 0}, len(want)); !slices.Equal(out, want) {
 			r.Errorf("got %d, want %d", out, want)
+		}
+	})
+}
+
+// NVIDIA's Vulkan driver 580 gets this wrong in random kernel 883.
+func TestAWidenedIntegerIsShiftedBy31(t *testing.T) {
+	k := build("shifted", [3]int{2, 1, 1}, func(b *builder) {
+		wide := func(i int) *ir.Instr { return b.Typed(ir.OpExtendS, ir.I64, b.get(ir.I32, i, 3)) }
+		left := func(x *ir.Instr, n int) *ir.Instr { return b.Op(ir.OpShl, x, i32(n)) }
+		b.put(left(wide(0), 31), b.With(ir.OpMul, wide(1), 1<<31), left(left(wide(2), 29), 2))
+	})
+	onDevices(t, k, images(t, k), func(r runner) {
+		const minusOne = math.MaxUint64
+		want := []uint64{4 << 31, 5 << 31, 6 << 31, 1<<64 - 1<<31, 0, 1 << 31}
+		if out := r.run(gantry.Over(2), []uint64{4, 5, 6, minusOne, 0, 1}, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %#x, want %#x", out, want)
 		}
 	})
 }

@@ -48,6 +48,9 @@ func disguise(k *ir.Kernel) {
 		case op == ir.OpSelect && in.Type == ir.I64 && in.Args[1].IsConst() && in.Args[2].IsConst():
 			// It fails to build some kernels that compare three ways, as cmp.Compare does.
 			in.Args[1], in.Args[2] = b.Op(ir.OpXor, wide, in.Args[1]), b.Op(ir.OpXor, wide, in.Args[2])
+		case in.Type == ir.I64 && nearsBit31(in):
+			// It shifts an int32 by 31 with a signed product, in which 1<<31 is negative.
+			in.Args[1] = b.Op(ir.OpXor, zeroLike(in.Args[1]), in.Args[1])
 		case own && in.Type == ir.I32:
 			ofItem[in] = true
 		case op == ir.OpAnd && in.Type.IsInt() && in.Args[1].IsConst():
@@ -57,4 +60,16 @@ func disguise(k *ir.Kernel) {
 		}
 		return in
 	})...)
+}
+
+// nearsBit31 reports whether an instruction shifts left by 31, or by so much that simplifying could join it with another into that.
+func nearsBit31(in *ir.Instr) bool {
+	if in.Op != ir.OpShl && in.Op != ir.OpMul || !in.Args[1].IsConst() {
+		return false
+	}
+	by := in.Args[1].Imm
+	if in.Op == ir.OpShl {
+		by = 1 << (by & 63)
+	}
+	return by&(by-1) == 0 && by >= 1<<16 && by <= 1<<31
 }
