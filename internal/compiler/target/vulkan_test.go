@@ -158,7 +158,8 @@ func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
 	})
 }
 
-// NVIDIA's Vulkan driver 580 gets this wrong in random kernels 6343, 6801, 6948 and 7251, where a branch lies between the load and the count.
+// Without its remedy, NVIDIA's Vulkan driver 580 gets such counts wrong in random kernels 6343, 6801, 6948 and 7251.
+// This kernel is too simple to show that, so run those after a change to the remedy.
 func TestTheOnesOfNarrowLoadsAreCounted(t *testing.T) {
 	k := build("ones", [3]int{2, 1, 1}, func(b *builder) {
 		x, y, z := b.get(ir.I32, 0, 4), b.get(ir.I32, 1, 4), b.get(ir.I32, 2, 4)
