@@ -159,11 +159,17 @@ func (r *rig) cubins(t *testing.T) {
 	fake := fakecuda.NewWith(t, `#include <dlfcn.h>
 __attribute__((constructor)) static void load_another(void) {
 	if (getenv("DRIVER_LOADS") && !dlopen(getenv("DRIVER_LOADS"), RTLD_NOW)) abort();
+	if (getenv("DRIVER_FITS")) settings[CAPABILITY] = 75;
+}
+__attribute__((destructor(101))) static void last(void) {
+	if (!initialized) puts("the driver has ended");
 }`)
 	path, _ := fake.Settings()("GANTRY_CUDA_LIBRARY")
 	library := "GANTRY_CUDA_LIBRARY=" + path
 	wantMatches(t, r.run(t, succeeds, library, gpu, "where"),
 		`no image fits cuda:0 .* has cubin sm_75; build it with --offload-arch=sm_\d+`, "on the host, of 0")
+
+	wantMatches(t, r.run(t, succeeds, library, "DRIVER_FITS=1", gpu, "copies_at_exit"), "read 42 at exit\nthe driver has ended")
 
 	// The program's own region cannot run on the devices that the driver's library brings.
 	wantMatches(t, r.run(t, aborts, library, "DRIVER_LOADS="+filepath.Join(r.dir, "0.so"), gpu, "finds_the_drivers_library"),

@@ -4,6 +4,7 @@ import (
 	"runtime"
 
 	"github.com/gantry-go/gantry/driver/internal/native"
+	"github.com/gantry-go/gantry/internal/dl"
 )
 
 // search says where libcuda may be.
@@ -15,8 +16,7 @@ func search() native.Search {
 	case "windows":
 		s.Names = []string{"nvcuda.dll"}
 	default:
-		// WSL and some containers mount the driver where the linker does not look.
-		s.Names = []string{"libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1"}
+		s.Names = dl.CUDANames()
 	}
 	return s
 }

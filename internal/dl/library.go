@@ -153,3 +153,9 @@ func (l *Library) Close(unload bool) error {
 	}
 	return nil
 }
+
+// CUDANames lists the names of NVIDIA's libcuda on Linux, in the order to try them.
+// WSL and some containers mount it where the linker does not look.
+func CUDANames() []string {
+	return []string{"libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1"}
+}

@@ -12,8 +12,7 @@ struct Counter {
 Counter counter(40), another(0); // the kernel that clang writes skips a lone destructor
 #pragma omp end declare target
 
-// This one is destroyed after the runtime has seen the process begin to exit. On CUDA
-// that needs GANTRY_OPENMP_EARLY.
+// This one is destroyed after the runtime has seen the process begin to exit.
 struct Late {
 	int values[2] = {1, 2};
 	bool mapped = false;

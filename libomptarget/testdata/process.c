@@ -84,6 +84,20 @@ static void main_ends_first(void) {
 	pthread_exit(NULL);
 }
 
+static int *kept;
+
+static void fetch_kept(void) {
+	int value = 0;
+	CHECK(!omp_target_memcpy(&value, kept, sizeof value, 0, 0, omp_get_initial_device(), 0));
+	printf("read %d at exit\n", value);
+}
+
+// The handler is older than the device, as a static object's destructor is.
+static void copies_at_exit(void) {
+	CHECK(!atexit(fetch_kept) && omp_get_num_devices() > 0 && (kept = omp_target_alloc(sizeof *kept, 0)));
+	CHECK(!omp_target_memcpy(kept, &(int){42}, sizeof *kept, 0, 0, 0, omp_get_initial_device()));
+}
+
 static void where(void) {
 	int device = on_device();
 	printf("on the %s, of %d devices\n", device ? "device" : "host", omp_get_num_devices());
@@ -125,4 +139,5 @@ static void variants_that_agree(void) {
 }
 
 MAIN(CASE(reloads), CASE(races), CASE(forks), CASE(exits_while_busy), CASE(where), CASE(sets_variables), CASE(has_a_child),
-     CASE(main_ends_first), CASE(finds_the_drivers_library), CASE(bad_variants), CASE(variants_that_agree))
+     CASE(main_ends_first), CASE(copies_at_exit), CASE(finds_the_drivers_library), CASE(bad_variants),
+     CASE(variants_that_agree))

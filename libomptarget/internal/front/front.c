@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -15,16 +16,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "handlers.h"
 #include "libomp.h"
 #include "threads.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define ENGINE "libgantry-omp.so"
 
-enum { PROTOCOL = 2 };
+enum { PROTOCOL = 3 };
 
 // Every parameter of every export is an integer or a pointer. The engine narrows them.
 typedef intptr_t word;
@@ -142,7 +145,7 @@ static void load_engine(void) {
 	if (!library || !(engine = (void (*)(struct frame *))dlsym(library, "gantry_omp_call")))
 		fail(dlerror(), "run gantry libomptarget again, and keep its files together");
 	FRAME("start", PROTOCOL, LLVM, (word)resume_locked, (word)watch_exit, (word)default_device, (word)wait_for_tasks,
-	      (word)malloc, (word)free, (word)environ);
+	      (word)malloc, (word)free, (word)environ, (word)hold_handlers, (word)holds_handlers);
 	send(&frame);
 }
 

@@ -8,7 +8,6 @@
 package offload
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -17,9 +16,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/internal/dl"
@@ -59,6 +55,7 @@ type front struct {
 	defaultDevice, waitForTasks dl.Func
 	malloc, free                dl.Func
 	environ                     address
+	holdHandlers, holdsHandlers dl.Func
 }
 
 type settings struct {
@@ -69,7 +66,7 @@ type settings struct {
 }
 
 func (p *Process) start(f *front) (int, error) {
-	if f.protocol != 2 {
+	if f.protocol != 3 {
 		return 0, errors.New("libomptarget and libgantry-omp.so are from different releases of Gantry; run gantry libomptarget again")
 	}
 	adoptEnvironment(f.environ)
@@ -162,6 +159,9 @@ func (p *Process) unregister(a *struct{ descriptor address }) (int, error) {
 	lib := p.libraries[i]
 	p.libraries = slices.Concat(p.libraries[:i], p.libraries[i+1:]) // a caller may be ranging over the old list
 	if p.exiting.Load() != 0 {
+		for _, d := range *p.devices.Load() {
+			p.destruct(d.images[lib])
+		}
 		return 0, nil // other threads may still run its code, and the process takes all with it
 	}
 	var errs []error
@@ -172,73 +172,6 @@ func (p *Process) unregister(a *struct{ descriptor address }) (int, error) {
 		errs = append(errs, p.rt.Unregister(lib.program))
 	}
 	return 0, errors.Join(errs...)
-}
-
-// patience bounds the waits of a process that is exiting.
-const patience = 5 * time.Second
-
-// excuse deals with a failure during exit, where the vendor's driver or our own runtime
-// may be gone. A thread that merely was still busy lets the process end without it.
-func (p *Process) excuse(err error) error {
-	switch p.exiting.Load() {
-	case 0:
-		return err
-	case int64(unix.Gettid()):
-	default:
-		time.Sleep(patience)
-	}
-	return fmt.Errorf("%w; the process is exiting, and a GPU's driver may have ended first: see GANTRY_OPENMP_EARLY", err)
-}
-
-// exit comes from atexit, before the handlers of the vendors' drivers. Destructors
-// of the program's may follow it, and use the devices.
-func (p *Process) exit(*struct{}) (int, error) {
-	if p.exiting.Swap(int64(unix.Gettid())) != 0 {
-		return 0, nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	return 0, p.locked(func() error {
-		for _, d := range *p.devices.Load() {
-			for _, lib := range slices.Backward(p.libraries) {
-				if err := d.images[lib].destruct(); err != nil {
-					p.warn("%v", err)
-				}
-			}
-			if d.dev != nil {
-				_ = d.dev.Trim(ctx) // or else the pool might free memory while the driver ends
-			}
-		}
-		return nil
-	})
-}
-
-// end comes last of all. It closes the runtime only if layers have reports to write.
-func (p *Process) end(*struct{}) (int, error) {
-	if p.layers == "" {
-		return 0, nil
-	}
-	var rt *gantry.Runtime
-	_ = p.locked(func() error {
-		if rt = p.rt; rt == nil {
-			say("there is no report, because no device was used; LIBOMPTARGET_INFO=16 tells why regions run on the host")
-		}
-		return nil
-	})
-	if rt == nil {
-		return 0, nil
-	}
-	for _, d := range *p.devices.Load() {
-		d.close(strings.Contains(strings.ToLower(p.layers), "leaks"))
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience) // another thread may be in a kernel that never ends
-	defer cancel()
-	if err := rt.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
-		p.warn("%v", errors.Join(err, rt.Flush()))
-	} else if err != nil {
-		p.tell(infoDevices, "%v", err) // a vendor's driver may have ended before us
-	}
-	return 0, nil
 }
 
 // list returns the devices that the registered images fit, and starts none of them.

@@ -57,6 +57,7 @@ func (f *family) serves(lib *library) bool {
 type listing struct {
 	devices []gantry.DeviceInfo
 	err     error
+	lasts   bool // at exit, the driver ends after the program's destructors
 }
 
 // listingOf starts a driver, and no other. It does so in a runtime of its own, which
@@ -67,15 +68,15 @@ func (p *Process) listingOf(f *family) *listing {
 		return p.listings[name]
 	}
 	l := new(listing)
-	rt, err := gantry.Open(gantry.WithDrivers(f.driver), gantry.WithEnv(func(name string) (string, bool) {
-		if name == "GANTRY_LAYERS" || privilege.Raised() || privilege.Switched() {
-			return "", false
-		}
-		return os.LookupEnv(name)
-	}))
+	isCUDA := name == "cuda"
+	if isCUDA {
+		p.holdCUDA()
+	}
+	rt, err := gantry.Open(gantry.WithDrivers(f.driver), gantry.WithEnv(listingSetting))
 	if err == nil {
 		l.devices, err = rt.Devices()
 	}
+	l.lasts = isCUDA && p.holdsHandlers.Call() != 0
 	if err == nil && len(l.devices) == 0 {
 		err = cmp.Or(rt.Drivers()[0].Err, gantry.ErrNoDevice)
 	}
@@ -84,6 +85,13 @@ func (p *Process) listingOf(f *family) *listing {
 	}
 	p.listings[name] = l
 	return l
+}
+
+func listingSetting(name string) (string, bool) {
+	if name == "GANTRY_LAYERS" || privilege.Raised() || privilege.Switched() {
+		return "", false
+	}
+	return os.LookupEnv(name)
 }
 
 // survey numbers the devices that some library has an image for.

@@ -5,12 +5,16 @@ static void stop_stream(stream *s);
 #define DEVICE(d) \
 	if ((d) < 0 || (d) >= settings[DEVICES] || (d) >= MAX_DEVICES) return violate(CUDA_ERROR_INVALID_DEVICE, "no device %d", d)
 
+// NVIDIA's driver ends in an exit handler, which it registers when it starts.
+static void shut_down(void) { initialized = false; }
+
 CUresult cuInit(unsigned flags) {
 	LOCKED;
 	TRY(injected);
 	TRY(settings[INIT_RESULT]);
 	if (flags) return violate(CUDA_ERROR_INVALID_VALUE, "the flags are not 0");
 	if (!settings[DEVICES]) return CUDA_ERROR_NO_DEVICE;
+	if (!initialized) atexit(shut_down);
 	initialized = true;
 	return CUDA_SUCCESS;
 }
