@@ -18,11 +18,13 @@ const (
 // roomy reports whether a GPU's groups share that many KiB. Only those with over 96 load tiles ahead.
 func (c *call) roomy(kib int) bool { return c.tiled && c.s.Device().Info().LocalMemory > kib<<10 }
 
-// onTuring reports whether the tensor cores of NVIDIA's sm_75 multiply a T.
-func onTuring[T any](c *call) bool {
-	switch any(*new(T)).(type) {
-	case kernel.Float16, int8:
-		return c.s.Device().Info().Arch == "sm_75"
+// onEarlyCores reports whether tensor cores of NVIDIA's Volta or Turing multiply a T.
+func onEarlyCores[T any](c *call) bool {
+	switch arch := c.s.Device().Info().Arch; any(*new(T)).(type) {
+	case kernel.Float16:
+		return arch == "sm_70" || arch == "sm_72" || arch == "sm_75"
+	case int8:
+		return arch == "sm_75"
 	}
 	return false
 }
@@ -75,7 +77,7 @@ func (p product[D, T]) plan(c *call, side int) (best plan) {
 		speeds = [...]float64{0.88, 1, 0.93}
 	} else if c.roomy(96) {
 		speeds = [...]float64{0.45, 0.87, 1}
-	} else if onTuring[T](c) { // its 64 KiB hold three small groups, or a large one whose loads nothing would hide
+	} else if onEarlyCores[T](c) { // only other groups hide the loads of one there, and few large ones fit
 		speeds = [...]float64{1, 0.9, 0.9}
 	}
 	for i, s := range p.sides(c) {
@@ -106,7 +108,7 @@ func multiplyInTiles[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S,
 	if plan.shares > 1 {
 		parts = temporary[S](c, plan.shares*p.count*p.c.Rows*p.c.Cols)
 	}
-	if (c.roomy(96) || onTuring[T](c)) && float64(p.c.Rows*p.c.Cols)*float64(p.depth) >= 1<<19 {
+	if (c.roomy(96) || onEarlyCores[T](c)) && float64(p.c.Rows*p.c.Cols)*float64(p.depth) >= 1<<19 {
 		p.a, p.b = withAlignedRows(c, p.a, p.count), withAlignedRows(c, p.b, p.count)
 	}
 	launch := launchTiles[D, T, S, E, no, no]

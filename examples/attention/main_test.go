@@ -36,6 +36,7 @@ func TestDevicesAgreeWithPlainGo(t *testing.T) {
 		t.Run("lavapipe", func(t *testing.T) { testdev.AgainOnVulkan(t, name) }) // whose groups share only 32 KiB
 	}
 	if !work.RaceEnabled {
+		t.Run("sm_70", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_70")) })
 		t.Run("sm_75", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_75")) })
 		t.Run("sm_90", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_90")) })
 		t.Run("sm_90a", func(t *testing.T) { agrees(t, testdev.Simulator(t, "sm_90a")) })

@@ -31,7 +31,7 @@ func (u *unit) tiles() (err error) {
 	}
 	err = lower.Tiles(u.k, lower.TileOptions{
 		Strict: t.Format == "", Unroll: t.Tuning.Kernel > 0, Shuffles: t.SubGroupSize >= 16, Extremes: t.Extremes,
-		Matrices: t.Matrices, Tensor: t.Tensor, Turing: t.Turing, Warpgroups: t.Warpgroups, Room: t.Room,
+		Matrices: t.Matrices, Tensor: t.Tensor, Early: t.Early, Warpgroups: t.Warpgroups, Room: t.Room,
 	})
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ type quick struct {
 
 func (u *unit) specialise() {
 	// The code of tiles for tensor cores has its own quick paths, and is slow to build.
-	if tuning := u.target.Tuning; ir.Size(u.k.Body) <= tuning.Kernel && (!u.target.Tensor && !u.target.Turing || !ir.Has(u.k.Body, ir.OpMachine)) {
+	if tuning := u.target.Tuning; ir.Size(u.k.Body) <= tuning.Kernel && (!u.target.Tensor && u.target.Early == 0 || !ir.Has(u.k.Body, ir.OpMachine)) {
 		u.quick = &quick{Kernel: u.k.Clone(), limits: analysis.OrdinaryLimits(u.k)}
 		opt.KnowSubGroups(u.quick.Kernel, u.target.SubGroupSize)
 		opt.Specialise(u.quick.Kernel, u.quick.limits, tuning.Unrolled)

@@ -9,7 +9,16 @@ import (
 	"github.com/gantry-go/gantry/internal/slim"
 )
 
-// This file has the matrix instructions of NVIDIA's sm_75 and later.
+// This file has the matrix instructions of NVIDIA's sm_70 and later.
+
+// EarlyCores are tensor cores from before sm_80. Zero is none.
+type EarlyCores uint8
+
+// Those of sm_70 and sm_72, and those of sm_75.
+const (
+	Volta EarlyCores = iota + 1
+	Turing
+)
 
 // products has the instruction for each element that has one. A warp adds to 16 by 8 sums,
 // from 32 bytes of each row and column.
@@ -25,7 +34,7 @@ func MostRegisters(k *ir.Kernel) int {
 
 // multiplies reports whether the target's tensor cores take an element.
 func (x *tiler) multiplies(e ir.Element) bool {
-	return x.Tensor && products[e] != "" || x.Turing && (e == ir.Float16 || e == ir.Int8)
+	return x.Tensor && products[e] != "" || x.Early != 0 && e == ir.Float16 || x.Early == Turing && e == ir.Int8
 }
 
 func (x *tiler) hasInstruction(a factor) bool {
@@ -91,7 +100,7 @@ func (x *tiler) arrange() {
 	}
 	halves, widest := false, 0
 	for _, t := range x.tiles {
-		t.inRegisters = x.multiplies(t.element) && x.fragments && t.size() == 2 && !used[t] && x.k.Items() <= 2*t.rows
+		t.inRegisters = x.multiplies(t.element) && x.Early != Volta && x.fragments && t.size() == 2 && !used[t] && x.k.Items() <= 2*t.rows
 		halves, wholeRows = halves || t.size() == 2, wholeRows || t.cols == 1 || t.inRegisters
 		if t.isSums {
 			widest = max(widest, t.cols)
@@ -106,8 +115,8 @@ func (x *tiler) arrange() {
 		x.paired = x.Tensor && !wholeRows
 		return
 	}
-	x.across, x.run = 4, 2
-	if !x.Tensor && !x.Turing || x.Warpgroups || wholeRows {
+	x.across, x.run, x.paired = 4, 2, x.Early == Volta
+	if !x.Tensor && x.Early == 0 || x.Warpgroups || wholeRows {
 		return
 	}
 	// A warp loads least for a square of sums.
@@ -159,25 +168,61 @@ func (x *tiler) fragment(f factor, isRight bool, outer *ir.Instr, k int) (words 
 	return words
 }
 
+// voltasFragment is fragment for m8n8k4, and has a depth of 4. That instruction makes four products of 8 by 8, and bits 2 and 3
+// of a lane say which it works on. Bit 3 picks rows here and bit 2 columns, so that the four make one of 16 by 16.
+// A lane's halves are neighbours in the tile, whichever way that lies.
+func (x *tiler) voltasFragment(f factor, isRight bool, outer *ir.Instr, k int) []*ir.Instr {
+	bit := 8
+	if isRight {
+		bit = 4
+	}
+	row, col := i32(k), x.plus(x.plus(outer, x.rem(x.div(x.item(), bit), 2), 4), x.rem(x.div(x.item(), 16), 2), 8)
+	if f.alongRows {
+		row, col = col, row
+	}
+	return x.machine("ld.shared.v2.b32 {$, $}, [@]", f.mem, ir.I32, x.offset(f.tile, x.plus(row, x.rem(x.item(), 4), 1), col))
+}
+
+// voltasOrders tells m8n8k4 how its factors lie.
+func voltasOrders(a, b factor) string {
+	left, right := "col", "row"
+	if a.alongRows {
+		left = "row"
+	}
+	if b.alongRows {
+		right = "col"
+	}
+	return left + "." + right
+}
+
 // multiplyFragments has a barrier between it and any check, so each warp is whole, and none of its items has failed.
 func (x *tiler) multiplyFragments(s *tile, a, b factor) {
 	height, width := x.held(s)
 	_, depth := factorShape(a)
-	for k := 0; k < depth; k += 32 / a.size() {
+	step, fragment := 32/a.size(), x.fragment
+	if x.Early == Volta {
+		step, fragment = 4, x.voltasFragment
+	}
+	for k := 0; k < depth; k += step {
 		left := make([][]*ir.Instr, height/2)
 		for r := range left {
 			if a.inRegisters {
 				left[r] = x.heldFragment(a.tile, r, k)
 			} else {
-				left[r] = x.fragment(a, false, x.plus(i32(r*x.k.Items()/2/x.side), x.div(x.item(), 32*x.side), 16), k)
+				left[r] = fragment(a, false, x.plus(i32(r*x.k.Items()/2/x.side), x.div(x.item(), 32*x.side), 16), k)
 			}
 		}
 		for col := 0; col < s.cols/x.side; col += 16 {
-			right := x.fragment(b, true, x.plus(i32(col*x.side), x.rem(x.div(x.item(), 32), x.side), 16), k)
-			for n := range height {
-				r, half := n/2, n%2
-				first := 2*r*width + col/4 + 2*half
-				x.multiplyWords(s, a.element, left[r], right[2*half:][:2], []int{first, first + 1, first + width, first + width + 1})
+			right := fragment(b, true, x.plus(i32(col*x.side), x.rem(x.div(x.item(), 32), x.side), 16), k)
+			for r := range left {
+				i := 2*r*width + col/4
+				places := []int{i, i + 1, i + width, i + width + 1, i + 2, i + 3, i + width + 2, i + width + 3}
+				if x.Early == Volta {
+					x.addProduct(s, "m8n8k4."+voltasOrders(a, b)+".f32.f16.f16.f32", left[r], right, places)
+				} else {
+					x.multiplyWords(s, a.element, left[r], right[:2], places[:4])
+					x.multiplyWords(s, a.element, left[r], right[2:], places[4:])
+				}
 			}
 		}
 	}
@@ -187,19 +232,24 @@ func (x *tiler) multiplyFragments(s *tile, a, b factor) {
 // words, but half of the bytes at a time, and for int8 half of the rows too.
 func (x *tiler) multiplyWords(s *tile, e ir.Element, left, right []*ir.Instr, places []int) {
 	name, rows, words := products[e], 2, 2 // eights of rows, and words of the right factor
-	if x.Turing && e == ir.Int8 {
+	if x.Early == Turing && e == ir.Int8 {
 		name, rows, words = "m8n8k16.row.col.s32.s8.s8.s32", 1, 1
-	} else if x.Turing {
+	} else if x.Early == Turing {
 		name, words = "m16n8k8.row.col.f32.f16.f16.f32", 1
 	}
-	text := "mma.sync.aligned." + name + " " + vector("$", 2*rows) + ", " + vector("#", rows*words) + ", " + vector("#", words) + ", " + vector("#", 2*rows)
 	for at := 0; at < len(left); at += rows * words {
-		args, places := append(slim.Clone(left[at:][:rows*words]), right[at/2:][:words]...), places[at%2*2:][:2*rows]
-		for _, i := range places {
-			args = append(args, x.sum(s, i32(i)))
-		}
-		for i, v := range x.machine(text, nil, s.typ(), args...) {
-			x.setSum(s, i32(places[i]), v)
-		}
+		x.addProduct(s, name, left[at:][:rows*words], right[at/2:][:words], places[at%2*2:][:2*rows])
+	}
+}
+
+// addProduct appends one mma.sync.
+func (x *tiler) addProduct(s *tile, name string, left, right []*ir.Instr, places []int) {
+	text := "mma.sync.aligned." + name + " " + vector("$", len(places)) + ", " + vector("#", len(left)) + ", " + vector("#", len(right)) + ", " + vector("#", len(places))
+	args := slim.Concat(left, right)
+	for _, i := range places {
+		args = append(args, x.sum(s, i32(i)))
+	}
+	for i, v := range x.machine(text, nil, s.typ(), args...) {
+		x.setSum(s, i32(places[i]), v)
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // This file has the asynchronous copies of NVIDIA's sm_80 and later. Each moves 16 aligned bytes.
-// On sm_75 those bytes go through registers.
+// On Volta and Turing those bytes go through registers.
 
 // startLoads lowers some loads from buffers. One test serves them all where they are aligned, and no row ends within a copy.
 func (x *tiler) startLoads(loads ...*ir.Instr) {
@@ -21,7 +21,7 @@ func (x *tiler) startLoads(loads ...*ir.Instr) {
 		aligned := x.With(ir.OpEq, x.rem(x.Op(ir.OpOr, address, pitch), 16), 0) // in 32 bits, each trip would work out the address twice
 		whole = x.Op(ir.OpAnd, whole, x.Op(ir.OpAnd, aligned, x.With(ir.OpEq, x.rem(cols, 16/t.size()), 0)))
 		singly := func() { x.load(t, in.Args[1], start, in.Args[4], in.Args[5], in.Args[6]) }
-		if x.Turing {
+		if x.Early != 0 {
 			quickly, slowly = append(quickly, func() { x.moveTile(t, address, pitch, rows, cols) }), append(slowly, singly)
 			continue
 		}

@@ -37,7 +37,7 @@ func (x *tiler) lower(in *ir.Instr) []*ir.Instr {
 			x.setSum(t, i32(i), ir.Zero(t.typ()))
 		}
 	case ir.TileLoad:
-		if (x.Tensor || x.Turing && x.fragments) && isBuffer(in.Args[1]) {
+		if (x.Tensor || x.Early != 0 && x.fragments) && isBuffer(in.Args[1]) {
 			x.startLoads(in)
 		} else {
 			x.load(t, in.Args[1], x.startOf(in), in.Args[4], in.Args[5], in.Args[6])
@@ -138,10 +138,13 @@ func (x *tiler) place(s *tile, i *ir.Instr) (row, col *ir.Instr) {
 	if !x.fragments {
 		return x.plus(line, r, x.k.Items()/x.across), col
 	}
-	// Each warp has 16 rows and 16 columns in turn, and an item two of those rows, 8 apart.
-	warp := x.div(line, 8)
+	// Each warp has 16 rows and 16 columns in turn, and an item two of those rows: 8 apart, or on Volta 2.
+	warp, apart := x.div(line, 8), 8
 	col = x.plus(x.plus(col, x.div(c, 4), 16*(x.side-1)), x.rem(warp, x.side), 16)
-	return x.plus(x.plus(x.plus(x.rem(line, 8), x.div(warp, x.side), 16), x.rem(r, 2), 8), x.div(r, 2), x.k.Items()/2/x.side), col
+	if row = x.rem(line, 8); x.Early == Volta {
+		row, apart = x.plus(x.rem(row, 2), x.div(row, 2), 4), 2
+	}
+	return x.plus(x.plus(x.plus(row, x.div(warp, x.side), 16), x.rem(r, 2), apart), x.div(r, 2), x.k.Items()/2/x.side), col
 }
 
 func (x *tiler) sum(s *tile, i *ir.Instr) *ir.Instr {
@@ -312,10 +315,14 @@ func (x *tiler) reduceRows(column, s *tile, isMax bool) {
 		return fold(width, func(c int) *ir.Instr { return x.sum(s, i32(r*width+c)) })
 	}
 	if x.Shuffles {
+		apart := 1 // the items of a row
+		if x.paired {
+			apart = 2
+		}
 		for r := range height {
 			v := own(r)
 			for step := 1; step < x.across; step *= 2 {
-				v = join(v, e.shuffle(v, x.With(ir.OpXor, x.Typed(ir.OpLane, ir.I32), int64(step))))
+				v = join(v, e.shuffle(v, x.With(ir.OpXor, x.Typed(ir.OpLane, ir.I32), int64(step*apart))))
 			}
 			x.setSum(column, i32(r), v)
 		}

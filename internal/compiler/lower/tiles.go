@@ -15,7 +15,8 @@ type TileOptions struct {
 	Shuffles bool // a sub-group has a multiple of 16 items
 	Extremes bool // as for Expand
 	Tensor   bool // it has the instructions of mma.go, and the copies of tilecopies.go
-	Turing   bool // it has only those of sm_75
+
+	Early EarlyCores // what it has in their place
 
 	Warpgroups bool // and of wgmma.go
 	Room       int  // the bytes that a group may share, where it has those
@@ -110,7 +111,7 @@ type tiler struct {
 	shared      int
 	across, run int
 	fragments   bool                   // the layout is that of the matrix instructions
-	paired      bool                   // neighbours hold the same columns of two rows, so that a warp loads them in fewer steps
+	paired      bool                   // neighbours hold the same columns of two rows: for Volta, or so that a warp loads them in fewer steps
 	waits       map[*ir.Instr]int      // see findWaits
 	scratch     map[ir.Type]*ir.Memory // for reduceRows
 

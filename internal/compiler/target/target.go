@@ -28,8 +28,10 @@ type Target struct {
 	Approximates, Extremes bool
 
 	// Tensor says that Emit takes the OpMachines of NVIDIA's sm_80, and Warpgroups those of sm_90a too.
-	// Turing says that it takes only those of sm_75.
-	Tensor, Warpgroups, Turing bool
+	Tensor, Warpgroups bool
+
+	// Early are the older tensor cores whose OpMachines Emit takes instead.
+	Early lower.EarlyCores
 
 	// Matrices are the cooperative matrices whose OpMachines Emit takes.
 	Matrices goabi.Matrices

@@ -39,6 +39,8 @@ const (
 // optInShared returns what a group may share with dynamic shared memory.
 func optInShared(arch string) int {
 	switch targets[arch].sm {
+	case 70, 72:
+		return 96 << 10
 	case 75:
 		return 64 << 10
 	case 80, 87:

@@ -133,6 +133,45 @@ func multiplyMatrices(m mnemonic) meaning {
 	})
 }
 
+// multiplyInQuadPairs is m8n8k4, which makes four products. Each has four neighbouring lanes, and those 16 further on.
+func multiplyInQuadPairs(m mnemonic) meaning {
+	sum, element := m.types[0], m.types[1]
+	orders := m.parts[slices.Index(m.parts, "m8n8k4")+1:]
+	return aligned(func(members lanes, in *instr) {
+		var factors [4][2][8][8]float64 // of each product, a and b by row and column
+		for lane, t := range members {
+			high := lane / 16 * 4
+			for i := range 4 {
+				a, b := &factors[lane/4%4][0], &factors[lane/4%4][1]
+				ai, bi := element.number(t.get(in, 8+i/2)>>(i%2*16)), element.number(t.get(in, 10+i/2)>>(i%2*16))
+				if orders[0] == "row" {
+					a[lane%4+high][i] = ai
+				} else {
+					a[i+high][lane%4] = ai
+				}
+				if orders[1] == "row" {
+					b[lane%4][i+high] = bi
+				} else {
+					b[i][lane%4+high] = bi
+				}
+			}
+		}
+		for lane, t := range members {
+			var d [8]uint64
+			for i := range d {
+				row, col, total := lane&1+i&2+lane/16*4, i&4+lane&2+i&1, 0.0
+				for k := range 4 {
+					total += factors[lane/4%4][0][row][k] * factors[lane/4%4][1][k][col]
+				}
+				d[i] = sum.accumulated(t.get(in, 12+i), total)
+			}
+			for i, x := range d {
+				t.set(in, i, x)
+			}
+		}
+	})
+}
+
 // A transfer is an asynchronous copy. Its target holds garbage from its start until the
 // thread waits for it, and only then is its source read.
 type transfer struct {

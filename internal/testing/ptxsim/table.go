@@ -162,6 +162,7 @@ var instructions = []form{
 	{`vote.sync.((all|any).pred|ballot.b32)`, "=T pred b32", vote, release{30, 60}},
 
 	{`ldmatrix.sync.aligned.m8n8.x4(.trans)?.shared.b16`, "=4b32 []", loadMatrices, release{75, 65}},
+	{`mma.sync.aligned.m8n8k4(.row|.col)(.row|.col).f32.f16.f16.f32`, "=8T 2b32 2b32 8T", multiplyInQuadPairs, release{70, 64}},
 	{`mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32`, "=4T 2b32 1b32 4T", multiplyMatrices, release{75, 65}},
 	{`mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32`, "=2T 1b32 1b32 2T", multiplyMatrices, release{75, 65}},
 	{`mma.sync.aligned.m16n8k16.row.col.f32(.f16.f16|.bf16.bf16).f32`, "=4T 4b32 2b32 4T", multiplyMatrices, release{80, 70}},

@@ -45,33 +45,6 @@ var testKernelProgram = gantry.NewProgram(devimage.Generated(testKernelProgramDa
 			chained(t, out, x, trips)
 		}
 	}},
-	devimage.GoKernel{Name: "rows", Group: [3]int{64, 1, 1}, Func: func(b kernel.Batch, out1 []float32, out2 int, out3 int, out4 int, x1 []kernel.BFloat16, x2 int, x3 int, x4 int, row int, col int) {
-		var out kernel.Matrix[float32]
-		_ = struct {
-			Data   []float32
-			Rows   int
-			Cols   int
-			Stride int
-		}(out) // if this does not compile, run go generate
-		out.Data = out1
-		out.Rows = out2
-		out.Cols = out3
-		out.Stride = out4
-		var x kernel.Matrix[kernel.BFloat16]
-		_ = struct {
-			Data   []kernel.BFloat16
-			Rows   int
-			Cols   int
-			Stride int
-		}(x) // if this does not compile, run go generate
-		x.Data = x1
-		x.Rows = x2
-		x.Cols = x3
-		x.Stride = x4
-		for t := range b.Threads() {
-			rows(t, out, x, row, col)
-		}
-	}},
 	devimage.GoKernel{Name: "overwrite", Group: [3]int{32, 1, 1}, Func: func(b kernel.Batch, x1 []float32, x2 int, x3 int, x4 int) {
 		var x kernel.Matrix[float32]
 		_ = struct {
@@ -95,13 +68,6 @@ var kernel_chained = testKernelProgram.Kernel("chained")
 // launchChained queues a run of chained over a grid.
 func launchChained(s *gantry.Stream, g gantry.Grid, out MatrixArg[kernel.Float16], x MatrixArg[kernel.Float16], trips int) error {
 	return s.Launch(kernel_chained, g, out.Data, out.Rows, out.Cols, out.Stride, x.Data, x.Rows, x.Cols, x.Stride, trips)
-}
-
-var kernel_rows = testKernelProgram.Kernel("rows")
-
-// launchRows queues a run of rows over a grid.
-func launchRows(s *gantry.Stream, g gantry.Grid, out MatrixArg[float32], x MatrixArg[kernel.BFloat16], row int, col int) error {
-	return s.Launch(kernel_rows, g, out.Data, out.Rows, out.Cols, out.Stride, x.Data, x.Rows, x.Cols, x.Stride, row, col)
 }
 
 var kernel_overwrite = testKernelProgram.Kernel("overwrite")
@@ -340,27 +306,67 @@ func launchGathered[Echo [0]byte | [1]byte](s *gantry.Stream, g gantry.Grid, out
 	return s.Launch(gantry.Instance[func(Echo)](kernel_gathered, host_gathered[Echo]), g, out.Data, out.Rows, out.Cols, out.Stride, x.Data, x.Rows, x.Cols, x.Stride, starts)
 }
 
+var kernel_rows = gantry.NewGeneric("github.com/gantry-go/gantry/internal/testing/tiles.rows@0d55278b")
+
+func host_rows[T anyHalf]() devimage.GoKernel {
+	return devimage.GoKernel{Group: [3]int{64, 1, 1}, Func: func(b kernel.Batch, out1 []float32, out2 int, out3 int, out4 int, x1 []T, x2 int, x3 int, x4 int, row int, col int) {
+		var out kernel.Matrix[float32]
+		_ = struct {
+			Data   []float32
+			Rows   int
+			Cols   int
+			Stride int
+		}(out) // if this does not compile, run go generate
+		out.Data = out1
+		out.Rows = out2
+		out.Cols = out3
+		out.Stride = out4
+		var x kernel.Matrix[T]
+		_ = struct {
+			Data   []T
+			Rows   int
+			Cols   int
+			Stride int
+		}(x) // if this does not compile, run go generate
+		x.Data = x1
+		x.Rows = x2
+		x.Cols = x3
+		x.Stride = x4
+		for t := range b.Threads() {
+			rows[T](t, out, x, row, col)
+		}
+	}}
+}
+
+// launchRows queues a run of rows over a grid.
+func launchRows[T anyHalf](s *gantry.Stream, g gantry.Grid, out MatrixArg[float32], x MatrixArg[T], row int, col int) error {
+	return s.Launch(gantry.Instance[func(T)](kernel_rows, host_rows[T]), g, out.Data, out.Rows, out.Cols, out.Stride, x.Data, x.Rows, x.Cols, x.Stride, row, col)
+}
+
 func init() {
-	gantry.RegisterInstance[func(kernel.Float16, float32, broad)](testKernelProgram, "pipelined[kernel.Float16,float32,tiles.broad]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 a296e226 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(int8, int32, crossed)](testKernelProgram, "pipelined[int8,int32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(int8, int32, plain)](testKernelProgram, "product[int8,int32,tiles.plain]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a b34ac523 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.BFloat16, float32, crossed)](testKernelProgram, "pipelined[kernel.BFloat16,float32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.TFloat32, float32, crossed)](testKernelProgram, "pipelined[kernel.TFloat32,float32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.Float16, float32, plain)](testKernelProgram, "product[kernel.Float16,float32,tiles.plain]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a b34ac523 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.Float16, wide)](testKernelProgram, "inTwoWarpgroups[kernel.Float16,tiles.wide]", "github.com/gantry-go/gantry/internal/testing/tiles.inTwoWarpgroups@505c5f3e bb950a74 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.Float16, tall)](testKernelProgram, "inOneWarpgroup[kernel.Float16,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.inOneWarpgroup@0686d2c8 d3949792 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.Float16, float32, transposed)](testKernelProgram, "product[kernel.Float16,float32,tiles.transposed]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 5f21d9ca github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.Float16)](testKernelProgram, "rows[kernel.Float16]", "github.com/gantry-go/gantry/internal/testing/tiles.rows@0d55278b 905fb474 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.Float16, float32, broad)](testKernelProgram, "pipelined[kernel.Float16,float32,tiles.broad]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 a296e226 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.Float16, float32, tall)](testKernelProgram, "product[kernel.Float16,float32,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 0158a56b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.BFloat16, float32, transposed)](testKernelProgram, "product[kernel.BFloat16,float32,tiles.transposed]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 5f21d9ca github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(int8, int32, plain)](testKernelProgram, "product[int8,int32,tiles.plain]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a b34ac523 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(int8, int32, transposed)](testKernelProgram, "product[int8,int32,tiles.transposed]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 5f21d9ca github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(int8, int32, tall)](testKernelProgram, "product[int8,int32,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 0158a56b github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float32, float32, plain)](testKernelProgram, "product[float32,float32,tiles.plain]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a b34ac523 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.TFloat32, float32, plain)](testKernelProgram, "product[kernel.TFloat32,float32,tiles.plain]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a b34ac523 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float64, float64, tall)](testKernelProgram, "product[float64,float64,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.product@e20d0a7a 0158a56b github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(kernel.Float16, wide)](testKernelProgram, "inTwoWarpgroups[kernel.Float16,tiles.wide]", "github.com/gantry-go/gantry/internal/testing/tiles.inTwoWarpgroups@505c5f3e bb950a74 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.BFloat16, wide)](testKernelProgram, "inOneWarpgroup[kernel.BFloat16,tiles.wide]", "github.com/gantry-go/gantry/internal/testing/tiles.inOneWarpgroup@0686d2c8 532c8282 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(kernel.Float16, deep)](testKernelProgram, "inOneWarpgroup[kernel.Float16,tiles.deep]", "github.com/gantry-go/gantry/internal/testing/tiles.inOneWarpgroup@0686d2c8 7e6a5a84 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(kernel.Float16, tall)](testKernelProgram, "inOneWarpgroup[kernel.Float16,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.inOneWarpgroup@0686d2c8 d3949792 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func(float32, float32, tall)](testKernelProgram, "pipelined[float32,float32,tiles.tall]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 2db280d5 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(int8, int32, crossed)](testKernelProgram, "pipelined[int8,int32,tiles.crossed]", "github.com/gantry-go/gantry/internal/testing/tiles.pipelined@9591efe3 af70adb1 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func([0]byte)](testKernelProgram, "gathered[[0]byte]", "github.com/gantry-go/gantry/internal/testing/tiles.gathered@7cb9d21b 0b6b1d77 github.com/gantry-go/gantry", false)
 	gantry.RegisterInstance[func([1]byte)](testKernelProgram, "gathered[[1]byte]", "github.com/gantry-go/gantry/internal/testing/tiles.gathered@7cb9d21b 0b6b1d77 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(kernel.BFloat16)](testKernelProgram, "rows[kernel.BFloat16]", "github.com/gantry-go/gantry/internal/testing/tiles.rows@0d55278b 905fb474 github.com/gantry-go/gantry", false)
 }
 
 // MatrixArg is what a launcher takes for a Matrix, with a buffer for each slice.

@@ -147,17 +147,28 @@ func chained(t kernel.Thread, out kernel.Matrix[kernel.Float16], x kernel.Matrix
 	kernel.Store(out, 0, 0, total, func(_, _ int, v float32, _ *half) half { return kernel.ToFloat16(v) })
 }
 
+type anyHalf interface {
+	kernel.Float16 | kernel.BFloat16
+}
+
+func toHalf[T anyHalf](v float32) T {
+	if kernel.Widen[float32](T(kernel.ToFloat16(1))) == 1 {
+		return T(kernel.ToFloat16(v))
+	}
+	return T(kernel.ToBFloat16(v))
+}
+
 // rows uses each operation on sums. It adds to the first column of out.
 //
 //gantry:kernel group=64
-func rows(t kernel.Thread, out kernel.Matrix[float32], x kernel.Matrix[kernel.BFloat16], row, col int) {
-	a, p := kernel.NewTile[kernel.BFloat16](t, 32, 16), kernel.NewTile[kernel.BFloat16](t, 32, 32)
+func rows[T anyHalf](t kernel.Thread, out kernel.Matrix[float32], x kernel.Matrix[T], row, col int) {
+	a, p := kernel.NewTile[T](t, 32, 16), kernel.NewTile[T](t, 32, 32)
 	s, o := kernel.NewSums[float32](t, 32, 32), kernel.NewSums[float32](t, 32, 16)
 	a.Load(x, row, col)
 	kernel.MulAdd(s, a, a.T())
 	s.Map(func(row, col int, v float32) float32 { return v + float32(row-2*col) })
 	s.Combine(s.RowMax(), func(v, most float32) float32 { return max(v-most, -100) })
-	kernel.Convert(p, s, kernel.ToBFloat16)
+	kernel.Convert(p, s, toHalf[T])
 	kernel.MulAdd(o, p, a)
 	o.Combine(o, func(v, w float32) float32 { return v + w })
 	kernel.Store(out, 0, 1, o, func(_, _ int, v float32, _ *float32) float32 { return v })

@@ -314,31 +314,31 @@ func TestTheSimulatorMissesNoFenceOrWait(t *testing.T) {
 	}
 }
 
-func TestOperationsOnSumsAreThoseOfALoop(t *testing.T) {
-	each(t, true, func(r rig) {
-		x, out := newMatrix(r, 33, 21, 24, 0, kernel.ToBFloat16), newMatrix(r, 31, 16, 19, 0, number[float32])
-		expect.OK(r, launchRows(r.s, gantry.Over(64), out.MatrixArg, x.MatrixArg, 3, 8))
-		a := func(row, col int) float64 { return x.at(3+row, 8+col, false) }
-		for i := range out.Rows {
-			var s [32]float64
-			for j := range s {
-				for k := range 16 {
-					s[j] += a(i, k) * a(j, k)
-				}
-				s[j] += float64(i - 2*j)
+func TestOperationsOnSumsAreThoseOfALoop(t *testing.T) { each(t, true, testRows[kernel.BFloat16]) }
+
+func testRows[T anyHalf](r rig) {
+	x, out := newMatrix(r, 33, 21, 24, 0, toHalf[T]), newMatrix(r, 31, 16, 19, 0, number[float32])
+	expect.OK(r, launchRows(r.s, gantry.Over(64), out.MatrixArg, x.MatrixArg, 3, 8))
+	a := func(row, col int) float64 { return x.at(3+row, 8+col, false) }
+	for i := range out.Rows {
+		var s [32]float64
+		for j := range s {
+			for k := range 16 {
+				s[j] += a(i, k) * a(j, k)
 			}
-			row, most := out.values[i*out.Stride:][:out.Cols], slices.Max(s[:])
-			clear(row[1:])
-			for j, v := range s {
-				v = max(v-most, -100)
-				row[0] += v
-				for k := range row[1:] {
-					row[1+k] += 2 * v * a(j, k)
-				}
+			s[j] += float64(i - 2*j)
+		}
+		row, most := out.values[i*out.Stride:][:out.Cols], slices.Max(s[:])
+		clear(row[1:])
+		for j, v := range s {
+			v = max(v-most, -100)
+			row[0] += v
+			for k := range row[1:] {
+				row[1+k] += 2 * v * a(j, k)
 			}
 		}
-		holds(r, out)
-	})
+	}
+	holds(r, out)
 }
 
 func TestALoadHasEndedAfterABarrier(t *testing.T) {
@@ -419,8 +419,11 @@ func TestPtxasKeepsEachArchitecturesSumsInRegisters(t *testing.T) {
 	if work.RaceEnabled {
 		t.Skip("has nothing to race")
 	}
-	ptxas, file := testenv.Program(t, testenv.CUDATools, "ptxas"), filepath.Join(t.TempDir(), "k.ptx")
+	latest, file := testenv.Program(t, testenv.CUDATools, "ptxas"), filepath.Join(t.TempDir(), "k.ptx")
+	forVolta := testenv.File(t, testenv.CUDATools, testenv.Tools("cuda12", "bin", "ptxas")) // CUDA 13 has dropped it
 	for _, c := range []struct{ arch, kernel, want string }{
+		{"sm_70", "pipelined .Float16", "mma.sync.aligned.m8n8k4.row.row.f32.f16"},
+		{"sm_72", "rows .Float16", "mma.sync.aligned.m8n8k4.row.col.f32.f16"},
 		{"sm_75", "overwrite", "fma.rn.f32"},
 		{"sm_75", "pipelined .Float16", "mma.sync.aligned.m16n8k8.row.col.f32.f16"},
 		{"sm_75", "product int8 transposed", "mma.sync.aligned.m8n8k16"},
@@ -429,11 +432,15 @@ func TestPtxasKeepsEachArchitecturesSumsInRegisters(t *testing.T) {
 		{"sm_89", "gathered [0]", "cp.async.wait_group 2"},
 		{"sm_80", "pipelined TFloat32", "m16n8k8.row.col.f32.tf32"},
 		{"sm_90a", "pipelined .Float16", "wgmma.wait_group.sync.aligned 1"},
-		{"sm_90", "rows", "mma.sync.aligned.m16n8k16.row.col.f32.bf16"},
+		{"sm_90", "rows BFloat16", "mma.sync.aligned.m16n8k16.row.col.f32.bf16"},
 		{"sm_90a", "inOneWarpgroup deep", "wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16"},
 	} {
 		text := string(image(t, ptxFor(c.arch), strings.Fields(c.kernel)...).Data)
 		expect.OK(t, os.WriteFile(file, []byte(text), 0o666))
+		ptxas := latest
+		if c.arch == "sm_70" || c.arch == "sm_72" {
+			ptxas = forVolta
+		}
 		report := testenv.Run(t, ptxas, "-arch="+c.arch, "-Werror", "-v", "-o", file+".cubin", file)
 		if !strings.Contains(text, c.want) || strings.Contains(text, ".local") || strings.Contains(report, "serialized") {
 			t.Errorf("for %s, %s lacks %s, uses local memory, or has its products serialised:\n%s", c.arch, c.kernel, c.want, report)

@@ -19,12 +19,21 @@ type arch struct{ number, major, minor int }
 // archs is in order. No version is below 6.0, of CUDA 9, which is the first to
 // synchronise a warp.
 var archs = [...]arch{
-	{50, 6, 0}, {52, 6, 0}, {53, 6, 0}, {60, 6, 0}, {61, 6, 0}, {62, 6, 0}, {70, 6, 0}, {72, 6, 1}, {75, 6, 3}, turing,
+	{50, 6, 0}, {52, 6, 0}, {53, 6, 0}, {60, 6, 0}, {61, 6, 0}, {62, 6, 0}, {70, 6, 0}, {70, 6, 4}, {72, 6, 1}, {72, 6, 4}, {75, 6, 3}, {75, 6, 5},
 	{80, 7, 0}, {86, 7, 1}, {87, 7, 4}, {89, 7, 8}, {90, 7, 8}, {100, 8, 6}, {103, 8, 8}, {110, 9, 0}, {120, 8, 7}, {121, 8, 8},
 }
 
-// turing is sm_75 with the first version that has ldmatrix, and mma.sync in its shapes.
-var turing = arch{75, 6, 5}
+// early returns the tensor cores of an architecture before sm_80. PTX got their instructions later
+// than the architectures themselves, so archs has each of those twice.
+func (a arch) early() lower.EarlyCores {
+	switch a {
+	case arch{70, 6, 4}, arch{72, 6, 4}:
+		return lower.Volta
+	case arch{75, 6, 5}:
+		return lower.Turing
+	}
+	return 0
+}
 
 // pascal is for a device that states no architecture. Every GPU since takes it.
 const pascal = 60
@@ -66,7 +75,7 @@ func For(device devimage.Target) *target.Target {
 		Tuning: target.Tuning{Kernel: 8000, Unrolled: 16000, Vector: 16, Shared: true, Bundled: 1600, Prefetches: true}, // NVIDIA's driver builds quickly
 		Named:  a.named, SubGroupSize: 32, Calls: true, Approximates: true, Extremes: a.number >= 80,
 		Tensor: a.number >= 80, Warpgroups: wanted && (newest.Major == 0 || newest.Major >= 8),
-		Turing: a == turing, Room: room(number),
+		Early: a.early(), Room: room(number),
 		Passes: []target.Pass{
 			{Name: "warps", Form: ir.Guarded, Run: func(k *ir.Kernel) { lower.FixedSubGroups(k, 5) }},
 			{Name: "prepare", Form: ir.Guarded, Run: a.prepare},

@@ -1,6 +1,7 @@
 package tiles
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -21,22 +22,24 @@ import (
 	"github.com/gantry-go/gantry/kernel"
 )
 
-// asTuring is a driver whose devices from sm_75 on state that architecture, and its shared memory. It keeps the code that they load.
-type asTuring struct {
+// asOlder is a driver whose devices from some architecture on state that one, and its shared memory. It keeps the code that they load.
+type asOlder struct {
 	driver.Driver
+	number, kib int
+
 	mu   sync.Mutex
 	code string
 }
 
-func (d *asTuring) Start(env driver.Env) (*driver.Instance, error) {
+func (d *asOlder) Start(env driver.Env) (*driver.Instance, error) {
 	in, err := d.Driver.Start(env)
 	if err != nil {
 		return nil, err
 	}
 	for i := range in.Devices {
 		info := &in.Devices[i]
-		if n, _ := strconv.Atoi(strings.TrimPrefix(info.Arch, "sm_")); n >= 75 {
-			info.Kind, info.Arch, info.LocalMemory = driver.GPU, "sm_75", 64<<10
+		if n, _ := strconv.Atoi(strings.TrimPrefix(info.Arch, "sm_")); n >= d.number {
+			info.Kind, info.Arch, info.LocalMemory = driver.GPU, fmt.Sprint("sm_", d.number), d.kib<<10
 		}
 	}
 	open := in.Open
@@ -57,43 +60,49 @@ func (d *asTuring) Start(env driver.Env) (*driver.Instance, error) {
 	return in, nil
 }
 
-// used fails unless the code since its last call is for sm_75, and has an instruction.
-func (d *asTuring) used(r rig, instruction string) {
+// used fails unless the code since its last call is for that architecture, and has an instruction.
+func (d *asOlder) used(r rig, instruction string) {
 	r.Helper()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !strings.Contains(d.code, ".target sm_75\n") || !strings.Contains(d.code, instruction) {
-		r.Errorf("no code for sm_75 with %s has run", instruction)
+	if !strings.Contains(d.code, fmt.Sprintf(".target sm_%d\n", d.number)) || !strings.Contains(d.code, instruction) {
+		r.Errorf("no code for sm_%d with %s has run", d.number, instruction)
 	}
 	d.code = ""
 }
 
-func TestTuringsProductsAreThoseOfALoop(t *testing.T) {
+// asEarly runs f on a simulator and on a GPU, with the code for an architecture whose groups share that many KiB.
+func asEarly(t *testing.T, number, kib int, f func(rig, *asOlder)) {
 	if work.RaceEnabled {
 		t.Skip("the simulator is too slow")
 	}
+	arch := fmt.Sprint("sm_", number)
 	t.Run("ptxsim", func(t *testing.T) {
-		d := &asTuring{Driver: ptxsim.New("sm_75")}
-		testTuring(newRig(t, testdev.Open(t, ptxsim.Name, gantry.WithDrivers(d))), d)
+		d := &asOlder{Driver: ptxsim.New(arch), number: number, kib: kib}
+		f(newRig(t, testdev.Open(t, ptxsim.Name, gantry.WithDrivers(d))), d)
 	})
 	t.Run("cuda", func(t *testing.T) {
-		d := &asTuring{Driver: cuda.New()}
+		d := &asOlder{Driver: cuda.New(), number: number, kib: kib}
 		dev := testdev.Open(t, testenv.CUDA, gantry.WithDrivers(d))
-		if arch := dev.Info().Arch; arch != "sm_75" {
-			t.Skipf("%s is older than Turing", arch)
+		if own := dev.Info().Arch; own != arch {
+			t.Skipf("%s is older than %s", own, arch)
 		}
-		testTuring(newRig(t, dev), d)
+		f(newRig(t, dev), d)
 	})
 }
 
-func testTuring(r rig, d *asTuring) {
-	const halves, bytes, plainly = "mma.sync.aligned.m16n8k8.", "mma.sync.aligned.m8n8k16.", "fma.rn.f32"
-	testProduct[kernel.Float16, float32, plain](r, kernel.ToFloat16)
-	d.used(r, halves)
-	testLauncher(r, wide{}, kernel.ToFloat16, 16, launchInTwoWarpgroups[kernel.Float16, wide], size{125, 120, 19, 8, 0})
-	d.used(r, halves)
-	testLauncher(r, tall{}, kernel.ToFloat16, 8, launchInOneWarpgroup[kernel.Float16, tall], size{61, 16, 40, 8, 0})
-	d.used(r, halves)
+func TestVoltasProductsAreThoseOfALoop(t *testing.T) {
+	asEarly(t, 70, 96, func(r rig, d *asOlder) {
+		testHalves(r, d, "mma.sync.aligned.m8n8k4.")
+		testLauncher(r, crossed{}, number[int8], 8, launchPipelined[int8, int32, crossed], size{9, 7, 40, 16, 0}) // in plain arithmetic
+	})
+}
+
+func TestTuringsProductsAreThoseOfALoop(t *testing.T) { asEarly(t, 75, 64, testTuring) }
+
+func testTuring(r rig, d *asOlder) {
+	const bytes, plainly = "mma.sync.aligned.m8n8k16.", "fma.rn.f32"
+	testHalves(r, d, "mma.sync.aligned.m16n8k8.")
 	testProduct[int8, int32, plain](r, number[int8])
 	d.used(r, bytes)
 	testLauncher(r, crossed{}, number[int8], 8, launchPipelined[int8, int32, crossed], size{64, 29, 80, 16, 0}, size{61, 5, 33, 1, 1})
@@ -102,6 +111,20 @@ func testTuring(r rig, d *asTuring) {
 	d.used(r, plainly)
 	testLauncher(r, crossed{}, number[kernel.TFloat32], 8, launchPipelined[kernel.TFloat32, float32, crossed], size{9, 7, 20, 16, 0})
 	d.used(r, plainly)
+}
+
+// testHalves has each factor lie both ways.
+func testHalves(r rig, d *asOlder, halves string) {
+	testProduct[kernel.Float16, float32, plain](r, kernel.ToFloat16)
+	d.used(r, halves)
+	testLauncher(r, wide{}, kernel.ToFloat16, 16, launchInTwoWarpgroups[kernel.Float16, wide], size{125, 120, 19, 8, 0})
+	d.used(r, halves)
+	testLauncher(r, tall{}, kernel.ToFloat16, 8, launchInOneWarpgroup[kernel.Float16, tall], size{61, 16, 40, 8, 0})
+	d.used(r, halves)
+	testLauncher(r, transposed{}, kernel.ToFloat16, 4, launchProduct[kernel.Float16, float32, transposed], size{32, 29, 40, 8, 0})
+	d.used(r, halves)
+	testRows[kernel.Float16](r)
+	d.used(r, halves)
 
 	host, err := testdev.Runtime(r).Device("host")
 	expect.OK(r, err)
