@@ -82,7 +82,7 @@ func (g *Generic) find(types reflect.Type, host devimage.GoKernel) *Kernel {
 	host.Name, host.Exact = held.name, held.exact
 	code, onHost := held.program.images[0], devimage.Go(host)
 	code.Kernels, code.Funcs = []devimage.Kernel{{Name: held.name}}, onHost.Funcs
-	onHost.Data, onHost.Source, onHost.Tables = code.Data, code.Source, code.Tables // for its machine code
+	onHost.Data, onHost.Source, onHost.Tables, onHost.Constants = code.Data, code.Source, code.Tables, code.Constants // for its machine code
 	k := &Kernel{program: &Program{images: []devimage.Image{code, onHost}, holder: held.program}, name: held.name}
 
 	found := map[reflect.Type]*Kernel{types: k}

@@ -57,12 +57,12 @@ func launchDawdle(s *gantry.Stream, g gantry.Grid, steps int, out *gantry.Buffer
 }
 
 func init() {
-	gantry.RegisterInstance[func(uint32, odd)](kernelProgram, "filterRuns[uint32,main.odd]", "github.com/gantry-go/gantry/algo.filterRuns@bb80e3c6 fb8acaa4 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, odd)](kernelProgram, "filterChained[uint32,main.odd]", "github.com/gantry-go/gantry/algo.filterChained@343de74f f915b25b github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, odd)](kernelProgram, "filterTiles[uint32,main.odd]", "github.com/gantry-go/gantry/algo.filterTiles@1061083a d58c6c81 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "sortTiles[uint32,main.rising]", "github.com/gantry-go/gantry/algo.sortTiles@bf858884 b27b94a7 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "sortRuns[uint32,main.rising]", "github.com/gantry-go/gantry/algo.sortRuns@94467b9a 819deab7 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "splitTiles[uint32,main.rising]", "github.com/gantry-go/gantry/algo.splitTiles@62af9693 f6c6756b github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "mergeTiles[uint32,main.rising]", "github.com/gantry-go/gantry/algo.mergeTiles@b480ef91 4d9ac2d8 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "mergeRuns[uint32,main.rising]", "github.com/gantry-go/gantry/algo.mergeRuns@8c9c1827 67eb97f4 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32, odd)](kernelProgram, "filterRuns[uint32,main.odd]", "github.com/gantry-go/gantry/algo.filterRuns@bb80e3c6 41fd78a8 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32, odd)](kernelProgram, "filterChained[uint32,main.odd]", "github.com/gantry-go/gantry/algo.filterChained@343de74f b9bfd1cc github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, odd)](kernelProgram, "filterTiles[uint32,main.odd]", "github.com/gantry-go/gantry/algo.filterTiles@1061083a bc93778b github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "sortTiles[uint32,main.rising]", "github.com/gantry-go/gantry/algo.sortTiles@bf858884 b84b9d50 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "sortRuns[uint32,main.rising]", "github.com/gantry-go/gantry/algo.sortRuns@94467b9a 41de9527 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "splitTiles[uint32,main.rising]", "github.com/gantry-go/gantry/algo.splitTiles@62af9693 6499f0d6 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "mergeTiles[uint32,main.rising]", "github.com/gantry-go/gantry/algo.mergeTiles@b480ef91 1012b7d8 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(uint32, rising)](kernelProgram, "mergeRuns[uint32,main.rising]", "github.com/gantry-go/gantry/algo.mergeRuns@8c9c1827 802ed730 github.com/gantry-go/gantry", true)
 }

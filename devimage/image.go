@@ -3,6 +3,7 @@
 package devimage
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,9 @@ type Image struct {
 
 	// Tables are the variables that the kernels of an image with IR have copies of.
 	Tables []Table
+
+	// Constants are those that the kernels of an image with IR were compiled with.
+	Constants Constants
 
 	// ABI is the version of the calling convention of code that gantry gen
 	// compiled from Go, and 0 for all other images.
@@ -120,6 +124,7 @@ func (img Image) Clone() Image {
 	img.Options = slim.Clone(img.Options)
 	img.Funcs = slices.Clone(img.Funcs)
 	img.Tables = slices.Clone(img.Tables)
+	img.Constants = maps.Clone(img.Constants)
 	img.Kernels = slices.Clone(img.Kernels)
 	for i := range img.Kernels {
 		k := &img.Kernels[i]

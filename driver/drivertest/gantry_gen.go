@@ -17,7 +17,7 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "advance", Func: func(b kernel.Batch, v []uint32, mul uint32, add uint32, rounds uint32, n uint32) {
 		for t := range b.Threads() {
 			advance(t, v, mul, add, rounds, n)
@@ -38,7 +38,9 @@ var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
 			reverse(t, v)
 		}
 	}},
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/driver/drivertest.lanes": lanes == 32,
+})...)
 
 var kernel_advance = kernelProgram.Kernel("advance")
 

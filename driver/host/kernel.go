@@ -17,7 +17,7 @@ type function struct {
 	labels context.Context // only carries the labels for profiles
 	code   *code           // nil if only the Go function can run
 
-	sameGroup func() error
+	current func() error // fails if not even the Go function is as the source says
 }
 
 func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.KernelInfo, error) {
@@ -30,5 +30,5 @@ func (d *device) kernel(h driver.Module, name string) (driver.Kernel, driver.Ker
 	if f == nil {
 		return 0, driver.KernelInfo{}, driver.ErrNoKernel
 	}
-	return k, driver.KernelInfo{Kernel: f.Kernel, Go: true}, f.sameGroup()
+	return k, driver.KernelInfo{Kernel: f.Kernel, Go: true}, f.current()
 }

@@ -33,7 +33,7 @@ func (d *device) load(img *devimage.Image) (driver.Module, []string, error) {
 			labels: pprof.WithLabels(context.Background(), pprof.Labels("kernel", k.Name)),
 			code:   d.engine.codeOf(img, k),
 
-			sameGroup: func() error { return d.engine.compiler.SameGroup(img, k) },
+			current: func() error { return d.engine.compiler.Check(img, k.Name) },
 		})
 	}
 	return d.modules.Add(m), names, nil

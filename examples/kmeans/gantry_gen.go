@@ -17,7 +17,11 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData)...)
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData), devimage.Constants{
+	"github.com/gantry-go/gantry/examples/kmeans.tileCentres": tileCentres == 16,
+	"github.com/gantry-go/gantry/examples/kmeans.tileDims":    tileDims == 16,
+	"github.com/gantry-go/gantry/examples/kmeans.tilePoints":  tilePoints == 64,
+})...)
 
 var kernel_assign = gantry.NewGeneric("github.com/gantry-go/gantry/examples/kmeans.assign@d96244fd")
 
@@ -72,10 +76,10 @@ func launchMove[T float](s *gantry.Stream, g gantry.Grid, centres *gantry.Buffer
 }
 
 func init() {
-	gantry.RegisterInstance[func(float32)](kernelProgram, "move[float32]", "github.com/gantry-go/gantry/examples/kmeans.move@7cc916d6 90cc7a82 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float32)](kernelProgram, "assign[float32]", "github.com/gantry-go/gantry/examples/kmeans.assign@d96244fd 9748b840 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float64)](kernelProgram, "move[float64]", "github.com/gantry-go/gantry/examples/kmeans.move@7cc916d6 90cc7a82 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float64)](kernelProgram, "assign[float64]", "github.com/gantry-go/gantry/examples/kmeans.assign@d96244fd 9748b840 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32)](kernelProgram, "move[float32]", "github.com/gantry-go/gantry/examples/kmeans.move@7cc916d6 423bc6ac github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(float32)](kernelProgram, "assign[float32]", "github.com/gantry-go/gantry/examples/kmeans.assign@d96244fd 8039126f github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float64)](kernelProgram, "move[float64]", "github.com/gantry-go/gantry/examples/kmeans.move@7cc916d6 423bc6ac github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(float64)](kernelProgram, "assign[float64]", "github.com/gantry-go/gantry/examples/kmeans.assign@d96244fd 8039126f github.com/gantry-go/gantry", false)
 }
 
 // MatrixArg is what a launcher takes for a Matrix, with a buffer for each slice.

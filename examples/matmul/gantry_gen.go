@@ -17,13 +17,15 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "matmul", Group: [3]int{16, 16, 1}, Func: func(b_ kernel.Batch, n int, a []float32, b []float32, c []float32) {
 		for t := range b_.Threads() {
 			matmul(t, n, a, b, c)
 		}
 	}},
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/examples/matmul.tile": tile == 16,
+})...)
 
 var kernel_matmul = kernelProgram.Kernel("matmul")
 

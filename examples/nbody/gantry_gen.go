@@ -17,13 +17,15 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "step", Func: func(b kernel.Batch, dt float32, now []body, next []body) {
 		for t := range b.Threads() {
 			step(t, dt, now, next)
 		}
 	}},
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/examples/nbody.softening": softening == 0.08,
+})...)
 
 var kernel_step = kernelProgram.Kernel("step")
 

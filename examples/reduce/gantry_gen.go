@@ -19,7 +19,7 @@ var kernelProgramData string
 var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData)...)
 
 func init() {
-	gantry.RegisterInstance[func(float32, nearest)](kernelProgram, "reduceTiles[float32,main.nearest]", "github.com/gantry-go/gantry/algo.reduceTiles@74fd587e 44e3c1e3 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float32, nearest)](kernelProgram, "reduceRuns[float32,main.nearest]", "github.com/gantry-go/gantry/algo.reduceRuns@e44e3eea b8c9797f github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float32, nearest)](kernelProgram, "reduceSegments[float32,main.nearest]", "github.com/gantry-go/gantry/algo.reduceSegments@3c0a4864 3c2a6b0d github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(float32, nearest)](kernelProgram, "reduceTiles[float32,main.nearest]", "github.com/gantry-go/gantry/algo.reduceTiles@74fd587e adc5c5dc github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32, nearest)](kernelProgram, "reduceRuns[float32,main.nearest]", "github.com/gantry-go/gantry/algo.reduceRuns@e44e3eea 6ef1c14d github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(float32, nearest)](kernelProgram, "reduceSegments[float32,main.nearest]", "github.com/gantry-go/gantry/algo.reduceSegments@3c0a4864 f9de52b3 github.com/gantry-go/gantry", true)
 }

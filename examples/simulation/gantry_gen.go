@@ -17,7 +17,7 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "diffuse", Func: func(b kernel.Batch, d dish, from []cell, to []cell) {
 		for t := range b.Threads() {
 			diffuse(t, d, from, to)
@@ -33,7 +33,9 @@ var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
 			paint(t, cells, pixels)
 		}
 	}},
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/examples/simulation.shades": shades == 64,
+})...)
 
 var kernel_diffuse = kernelProgram.Kernel("diffuse")
 

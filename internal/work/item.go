@@ -126,7 +126,7 @@ func (it *Item) SubGroupSize() int {
 
 func (it *Item) needGroup() {
 	if it.group == nil {
-		panic(misuse("group operation in a kernel that does not run whole groups; declare its group size"))
+		panic(misuse("group operation in a kernel that does not run whole groups; declare its group size, and run go generate if it has a launcher"))
 	}
 }
 

@@ -17,7 +17,7 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Watch(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "Rare", Func: func(b kernel.Batch, in []uint64, out []uint64) {
 		for t := range b.Threads() {
 			Rare(t, in, out)
@@ -135,7 +135,15 @@ var kernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(kernelPr
 	}},
 ),
 	devimage.TableOf("SHA256", "kernels.roundConstants", &roundConstants),
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/bench/internal/kernels.Line":          Line == 256,
+	"github.com/gantry-go/gantry/bench/internal/kernels.ProductTile":   ProductTile == 16,
+	"github.com/gantry-go/gantry/bench/internal/kernels.Rate":          Rate == 0.02,
+	"github.com/gantry-go/gantry/bench/internal/kernels.Softening":     Softening == 0.01,
+	"github.com/gantry-go/gantry/bench/internal/kernels.TransposeRows": TransposeRows == 8,
+	"github.com/gantry-go/gantry/bench/internal/kernels.TransposeTile": TransposeTile == 32,
+	"github.com/gantry-go/gantry/bench/internal/kernels.Volatility":    Volatility == 0.3,
+})...)
 
 var kernel_Rare = kernelProgram.Kernel("Rare")
 

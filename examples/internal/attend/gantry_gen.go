@@ -17,7 +17,7 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "attendInTinyTiles", Group: [3]int{int(2 * fewQueries), 1, 1}, Func: func(b kernel.Batch, out []half, q []half, k []half, v []half, n int) {
 		for t := range b.Threads() {
 			attendInTinyTiles(t, out, q, k, v, n)
@@ -33,7 +33,15 @@ var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
 			attendInLargeTiles(t, out, q, k, v, n)
 		}
 	}},
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/examples/internal/attend.Width":       Width == 128,
+	"github.com/gantry-go/gantry/examples/internal/attend.fewKeys":     fewKeys == 16,
+	"github.com/gantry-go/gantry/examples/internal/attend.fewQueries":  fewQueries == 32,
+	"github.com/gantry-go/gantry/examples/internal/attend.keys":        keys == 32,
+	"github.com/gantry-go/gantry/examples/internal/attend.manyKeys":    manyKeys == 128,
+	"github.com/gantry-go/gantry/examples/internal/attend.manyQueries": manyQueries == 128,
+	"github.com/gantry-go/gantry/examples/internal/attend.queries":     queries == 64,
+})...)
 
 var kernel_attendInTinyTiles = kernelProgram.Kernel("attendInTinyTiles")
 

@@ -17,13 +17,19 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "denoise", Func: func(b kernel.Batch, noise float32, src []pixel, sums []pixel) {
 		for t := range b.Threads() {
 			denoise(t, noise, src, sums)
 		}
 	}},
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/examples/internal/nlm.border":       border == 7,
+	"github.com/gantry-go/gantry/examples/internal/nlm.patch":        patch == 5,
+	"github.com/gantry-go/gantry/examples/internal/nlm.patchRadius":  patchRadius == 2,
+	"github.com/gantry-go/gantry/examples/internal/nlm.searchRadius": searchRadius == 5,
+	"github.com/gantry-go/gantry/examples/internal/nlm.strip":        strip == 16,
+})...)
 
 var kernel_denoise = kernelProgram.Kernel("denoise")
 

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/constant"
-	"go/parser"
 	"go/scanner"
 	"go/token"
 	"go/types"
@@ -120,29 +118,4 @@ func (d *Decl) setGroup(sizes []string, value func(string) (int, error)) error {
 		return fmt.Errorf("%s has %d items; use at most %d", option, n, maxGroupSize)
 	}
 	return nil
-}
-
-// GroupIn returns the group size of a kernel of a checked package, and the
-// constants that it names.
-func (d Decl) GroupIn(p *source.Package) (group [3]int, constants []types.Object, err error) {
-	if d.GroupText == nil {
-		return d.Group, nil, nil
-	}
-	err = d.setGroup(d.GroupText, func(size string) (int, error) {
-		e, err := parser.ParseExpr(size)
-		if err != nil {
-			return 0, err
-		}
-		info := source.NewInfo()
-		if err := types.CheckExpr(p.Fset(), p.Types, d.Func.Pos()-1, e, info); err != nil || info.Types[e].Value == nil {
-			return 0, errors.New("not a constant")
-		}
-		for _, obj := range info.Uses {
-			if _, ok := obj.(*types.Const); ok && obj.Pkg() != nil {
-				constants = append(constants, obj)
-			}
-		}
-		return strconv.Atoi(constant.ToInt(info.Types[e].Value).ExactString())
-	})
-	return d.Group, constants, err
 }

@@ -144,9 +144,11 @@ func Identity(d Decl) string {
 		}
 	}
 	add(home.Info.Defs[d.Func.Name])
-	_, constants, _ := d.GroupIn(home) // header refuses a wrong one
-	for _, c := range constants {
-		add(c)
+	_, sizes, _ := t.groupOf(home, d) // header refuses a wrong one
+	for _, size := range sizes {
+		for _, obj := range size.Uses {
+			add(obj)
+		}
 	}
 	return fmt.Sprintf("%s.%s@%08x", home.Path, d.Func.Name.Name, crc32.ChecksumIEEE(fmt.Append(nil, slices.Sorted(maps.Values(sums)))))
 }

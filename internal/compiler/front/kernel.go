@@ -22,6 +22,8 @@ type Kernel struct {
 	Decl   Decl
 	Func   *types.Func
 	Tables []*types.Var // the variables of Watched
+
+	Constants []*types.Const // those of its Sources that generated code can compare, in no order
 }
 
 // A builder builds one kernel.
@@ -89,7 +91,7 @@ func (b *builder) kernel() {
 	b.frame.pkg, b.frame.name, b.frame.body, b.leading, b.entered[d.Func] = pkg, name.Name, d.Func.Body, true, true
 	b.dependOn(fn)
 	for _, obj := range Mentioned(Unalias(d.TypeArgs, nil)...) {
-		if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
+		if IsPackageLevel(obj) {
 			b.dependOn(obj)
 		}
 	}
@@ -107,7 +109,7 @@ func (b *builder) kernel() {
 		b.refuse("%v", compiler.ErrTooLarge)
 	}
 	b.checkEscapes(b.List)
-	b.k.Sources, b.k.Standard, b.built = b.sources(), b.inexact != "", true
+	b.k.Sources, b.k.Constants, b.k.Standard, b.built = b.sources(), b.constants(), b.inexact != "", true
 }
 
 // header refuses a function that cannot be a kernel, whatever its type arguments.
@@ -117,13 +119,11 @@ func (b *builder) header() (fn *types.Func, group [3]int) {
 	b.requireTyped(pkg, d.Func)
 	fn, _ = pkg.Info.Defs[d.Func.Name].(*types.Func)
 	b.checkSignature(fn)
-	group, constants, err := d.GroupIn(pkg)
+	group, sizes, err := b.groupOf(pkg, d)
 	if err != nil {
 		b.refuse("%v", err)
 	}
-	for _, c := range constants {
-		b.dependOn(c)
-	}
+	b.dependOnGroup(fn, sizes)
 	return fn, group
 }
 

@@ -323,15 +323,22 @@ func TestWhatGenAcceptsCompilesWithItsTests(t *testing.T) {
 	const grouped = "\nconst side, T uint8 = 4, 2\n\n//gantry:kernel group=side*2,len(lut),tagged\nfunc shaped(kernel.Thread) {}\n\n" +
 		"//gantry:kernel group=T,side\nfunc hiding[T any](kernel.Thread) {}"
 	m.write("a/k.go", "//go:build go1.21\n\n"+kernels("a", double)+look+grouped)
+	m.write("a/dotted.go", "//go:build go1.21\n\n"+strings.Replace(kernels("a", "func dotted(_ kernel.Thread, x []int) { x[0] = Wide + size.Wide + derived }"),
+		"\n\n//gantry:kernel", "\nimport (. \"example.com/user/a/size\"; size \"example.com/user/a/size\")\nconst derived = side2\n\n//gantry:kernel group=Wide,size.Wide", 1))
+	m.write("a/size/size.go", "package sizes\nconst Wide = 8")
+	m.write("a/side.go", "//go:build !other\n\npackage a\nconst side2 = 2")
 	m.write("a/tagged.go", "//go:build !other\n\npackage a\nconst tagged = 2")
 	m.write("a/names_test.go", "package a\nimport kernel_look \"fmt\"\nvar errors, devimage, gantry, kernelProgramData = kernel_look.Sprint, 1, 2, 3")
 	m.write("a/k_test.go", kernels("a", "func look_(kernel.Thread) {}"))
-	m.write("a/other.go", "//go:build other\n\npackage a\nvar kernel_double, uint, nil int")
+	m.write("a/other.go", "//go:build other\n\npackage a\nvar kernel_double, uint, nil, sizes int\nconst side2 = 3")
 	m.must(m.gen(Options{Patterns: []string{"./a"}}))
 	for _, tags := range []string{"", "other"} {
 		if out, err := m.goCommand("vet", "-tags", tags, "./a"); err != nil {
 			t.Errorf("with the tags %q: %s", tags, out)
 		}
+	}
+	if text := m.read("a/gantry_gen.go"); !strings.Contains(text, "{int(sizes_.Wide), int(sizes_.Wide), 1}") || !strings.Contains(text, "sizes_.Wide == 8") || strings.Contains(text, "derived") {
+		t.Errorf("want another package's constant named, and none that differs between builds, in\n%s", text)
 	}
 
 	m.write("b/k.go", kernels("b", double))
@@ -340,7 +347,9 @@ func TestWhatGenAcceptsCompilesWithItsTests(t *testing.T) {
 	m.write("c/k.go", strings.Replace(kernels("c", "func k(kernel.Thread, lib.Row, lib.Open) {}"), "import", `import "example.com/user/lib"; import`, 1))
 	m.write("d/k.go", kernels("d", "func a[error any](kernel.Thread) {}", "func b[b any](kernel.Thread) {}", "func c[elem any](kernel.Thread, row) {}")+
 		"type elem int8\ntype row struct{ D []elem }")
-	m.wantError(m.gen(Options{Patterns: []string{"./..."}}), "k_test.go:2:6: gantry gen declares launchDouble", "needs Go's own error", "cannot name lib.hidden",
+	m.write("e/k.go", strings.Replace(kernels("e", "func k(kernel.Thread) {}"), ":kernel", `:kernel group=len("ab")`, 1))
+	m.write("e/k_test.go", "package e\nvar len int")
+	m.wantError(m.gen(Options{Patterns: []string{"./..."}}), "needs Go's own len", "k_test.go:2:6: gantry gen declares launchDouble", "needs Go's own error", "cannot name lib.hidden",
 		"needs the error that this type parameter hides", "needs the b that", "needs the elem that")
 }
 

@@ -3,10 +3,8 @@ package gen
 import (
 	"bytes"
 	"fmt"
-	"go/ast"
 	"go/build/constraint"
 	"go/format"
-	"go/parser"
 	"go/token"
 	"go/types"
 	"go/version"
@@ -127,6 +125,9 @@ func (u *unit) launchers() ([]byte, error) {
 	if tables := w.tables(); tables != "" {
 		generated = fmt.Sprintf("%s.Watch(%s,\n%s)", w.devimage(), generated, tables)
 	}
+	if constants := w.constants(); constants != "" {
+		generated = fmt.Sprintf("%s.WatchConstants(%s, %[1]s.Constants{\n%[3]s})", w.devimage(), generated, constants)
+	}
 	return gofmt(w.file(generatedLine+"\n\n"+modern(u.constraint)+"\n\n", fmt.Sprintf(`
 // If this does not compile, a newer gantry gen wrote the file: upgrade Gantry.
 var _ [%[1]s.GeneratedVersion - %[2]d]struct{}
@@ -154,7 +155,7 @@ func gofmt(text []byte) ([]byte, error) {
 // kernel writes a kernel's entry for the host device, and its launcher.
 func (w *writer) kernel(hosts, launchers *bytes.Buffer, k *front.Kernel) {
 	handle := w.declare("kernel_" + k.Name)
-	sig, fields := w.signatureOf(k.Func, handle), w.groupField(k.Group, k.Decl)
+	sig, fields := w.signatureOf(k.Func, handle), w.groupField(k.Decl)
 	if k.Exact && fields != "" {
 		fields += " Exact: true,"
 	}
@@ -166,10 +167,9 @@ func (w *writer) kernel(hosts, launchers *bytes.Buffer, k *front.Kernel) {
 func (w *writer) generic(launchers *bytes.Buffer, d front.Decl) {
 	fn := w.pkg.Info.Defs[d.Func.Name].(*types.Func)
 	handle, host := w.declare("kernel_"+fn.Name()), w.declare("host_"+fn.Name())
-	group, _, _ := d.GroupIn(w.pkg) // it has been checked
 	sig := w.signatureOf(fn, handle, host, w.gantry)
 	fmt.Fprintf(launchers, "\nvar %s = %s.NewGeneric(%q)\n\nfunc %s%s() %s.GoKernel {\nreturn %[6]s.GoKernel{%s Func: %s}\n}\n\n",
-		handle, w.gantry, front.Identity(d), host, sig.typeParams, w.devimage(), w.groupField(group, d), sig.host())
+		handle, w.gantry, front.Identity(d), host, sig.typeParams, w.devimage(), w.groupField(d), sig.host())
 	launchers.WriteString(sig.launch(fmt.Sprintf("%s.Instance[func(%s)](%s, %s%s)", w.gantry, strings.Trim(sig.typeArgs, "[]"), handle, host, sig.typeArgs)))
 }
 
@@ -180,65 +180,6 @@ func (w *writer) key(typeArgs []types.Type) string {
 		names = append(names, w.typeName(t))
 	}
 	return "func(" + strings.Join(names, ", ") + ")"
-}
-
-// groupField names the constants of a group where it can, so that the host follows
-// an edit of one, as it does in the kernel's body.
-func (w *writer) groupField(group [3]int, d front.Decl) string {
-	if group == [3]int{} {
-		return ""
-	}
-	sizes := [3]any{group[0], group[1], group[2]}
-	for i, text := range d.GroupText {
-		if w.canSpell(text, w.pkg.Info.Defs[d.Func.Name].(*types.Func)) {
-			sizes[i] = "int(" + text + ")"
-		}
-	}
-	return fmt.Sprintf(" Group: [3]int{%v, %v, %v},", sizes[:]...)
-}
-
-// canSpell reports whether an expression has names, and all are of constants that
-// fn's launcher sees in every build.
-func (w *writer) canSpell(expression string, fn *types.Func) bool {
-	e, _ := parser.ParseExpr(expression) // it has been checked
-	named := false
-	for n := range ast.Preorder(e) {
-		id, ok := n.(*ast.Ident)
-		if !ok {
-			continue
-		}
-		c, ok := w.pkg.Types.Scope().Lookup(id.Name).(*types.Const)
-		if _, hidden := fn.Scope().Lookup(id.Name).(*types.TypeName); !ok || hidden || !w.isAlwaysBuilt(c.Pos()) {
-			return false
-		}
-		named = true
-	}
-	return named
-}
-
-// isAlwaysBuilt reports whether a place in the package is in every build of the generated file.
-func (w *writer) isAlwaysBuilt(at token.Pos) bool {
-	fset := w.pkg.Fset()
-	return slices.ContainsFunc(w.pkg.Files, func(f *ast.File) bool {
-		line := buildLine(f)
-		return f.FileStart <= at && at < f.FileEnd && (line == "" || line == w.constraint) &&
-			!namesPlatform(fset.File(at).Name()) && (w.pkg.Test || !isTest(fset, f))
-	})
-}
-
-// tables names the variables that the kernels have copies of.
-func (w *writer) tables() string {
-	var b strings.Builder
-	for _, k := range w.kernels {
-		for _, v := range k.Tables {
-			p, variable := v.Pkg(), v.Name()
-			if p != w.pkg.Types {
-				variable = w.importAs(p.Path(), p.Name()) + "." + variable
-			}
-			fmt.Fprintf(&b, "%s.TableOf(%q, %q, &%s),\n", w.devimage(), k.Name, p.Name()+"."+v.Name(), variable)
-		}
-	}
-	return b.String()
 }
 
 // modern keeps a //go:build line from giving the file a language that cannot range over a function.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/front"
+	"github.com/gantry-go/gantry/internal/compiler/source"
 )
 
 // A type's mirror is the same type with a buffer for each slice.
@@ -43,7 +44,7 @@ func (u *unit) survey() {
 			decls, _ := front.Find(p.Fset(), f) // compile reports those
 			for _, d := range decls {
 				fn, ok := p.Info.Defs[d.Func.Name].(*types.Func)
-				if !ok || isTest(p.Fset(), f) != tests {
+				if !ok || source.IsTest(p.Fset(), f) != tests {
 					continue
 				}
 				note(fn.Signature().TypeParams())

@@ -33,7 +33,7 @@ func (n names) declared(name string) bool {
 
 func (n names) collect(p *source.Package) {
 	for _, f := range slices.Concat(p.Files, p.Excluded(), p.Tests()) {
-		if f.Name.Name != p.Name || buildLine(f) == "//go:build ignore" {
+		if f.Name.Name != p.Name || source.BuildLine(f) == "//go:build ignore" {
 			continue
 		}
 		for _, spec := range f.Imports {
@@ -102,8 +102,9 @@ func (u *unit) checkNames() (refusals scanner.ErrorList) {
 	u.names.collect(u.pkg)
 	u.survey()
 	claim(u.program, "the package's *gantry.Program", token.NoPos)
-	predeclared("error")
-	predeclared("string")
+	for _, name := range append(u.builtins(), "error", "string") {
+		predeclared(name)
+	}
 	launcher := func(fn *types.Func, group bool) {
 		claim(launcherName(fn.Name()), "the launcher of "+fn.Name(), fn.Pos())
 		needs := []string{"error", fn.Name()} // of the names outside the launcher

@@ -29,9 +29,9 @@ import (
 
 type row struct{ Price, Count int32 }
 
-const pair = 2
+const pair, quad = 2, 4
 
-//gantry:kernel group=pair*2
+//gantry:kernel group=pair*lib.Pairs
 func raise(t kernel.Thread, rows []row) { rows[t.Global().X].Price *= lib.Factor() * int32(t.GroupSize().X) / 4 }
 
 func main() {
@@ -48,13 +48,11 @@ func main() {
 	}
 }
 `
-	staleLib = "package lib\n\nconst two = 2\n\nfunc Factor() int32 { return two }\n"
+	staleLib = "package lib\n\nconst two = 2\n\nconst Pairs, Bonus = 2, 0\n\nfunc Factor() int32 { return two + Bonus }\n"
 )
 
-func TestStaleCodeNeverRuns(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds programs")
-	}
+// newProgram returns a module with staleMain, which has been generated.
+func newProgram(t *testing.T) module {
 	m := newModule(t)
 	m.write("go.mod", strings.Replace(m.read("go.mod"), "example.com/user", userPath, 1)+"require example.com/lib v0.0.0\nreplace example.com/lib => ./lib\n")
 	m.write("lib/go.mod", "module example.com/lib\n")
@@ -62,6 +60,14 @@ func TestStaleCodeNeverRuns(t *testing.T) {
 	m.write("main.go", staleMain)
 	m.write("main_test.go", "package main\nimport \"testing\"\nfunc TestMain(*testing.M) { main() }\n")
 	m.must(m.gen(Options{}))
+	return m
+}
+
+func TestStaleCodeNeverRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	m := newProgram(t)
 	prints := func(out string, err error, parts ...string) {
 		t.Helper()
 		for _, part := range parts {
@@ -97,11 +103,14 @@ func TestStaleCodeNeverRuns(t *testing.T) {
 	if !testenv.Full() {
 		return
 	}
-	m.write("main.go", strings.Replace(staleMain, "group=pair*2", "group=8", 1))
-	run("run .", "host 10 gantry: launch raise on host: the group has changed", "run go generate")
-	m.write("main.go", staleMain)
-	deployed("host 30 <nil>", "ptxsim 20 <nil>") // it reads no source
+	m.write("main.go", strings.Replace(staleMain, "group=pair*", "group=quad*", 1))
+	run("run .", "host 10 gantry: launch raise on host: "+userPath+".raise's group has changed", "run go generate")
 
-	m.write("main.go", strings.NewReplacer("Price, Count int32", "Count, Price int32", "pair = 2", "pair = 4").Replace(staleMain))
-	deployed("host 60 <nil>", "ptxsim 10 gantry: launch raise on ptxsim:0: the layout of the parameter rows")
+	m.write("main.go", staleMain)
+	m.write("lib/lib.go", strings.Replace(staleLib, "= 2, 0", "= 2, 5", 1))
+	deployed("host 70 <nil>", "ptxsim 10 gantry: launch raise on ptxsim:0: example.com/lib.Bonus has changed")
+
+	m.write("lib/lib.go", strings.Replace(staleLib, "= 2, 0", "= 6, 0", 1))
+	m.write("main.go", strings.NewReplacer("Price, Count int32", "Count, Price int32", "= 2, 4", "= 4, 4").Replace(staleMain))
+	deployed("host 120 <nil>", "ptxsim 10 gantry: launch raise on ptxsim:0: the layout of the parameter rows")
 }

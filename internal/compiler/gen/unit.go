@@ -2,12 +2,9 @@ package gen
 
 import (
 	"go/ast"
-	"go/build"
-	"go/build/constraint"
 	"go/scanner"
 	"go/token"
 	"go/types"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,7 +92,7 @@ func (u *unit) excludedKernel(set *source.Set) (at token.Position, found bool) {
 	}
 	for _, f := range set.Roots[slices.IndexFunc(set.Roots, func(p *source.Package) bool { return p.Dir == u.dir })].Excluded() {
 		decls, _ := front.Find(set.Fset, f)
-		if len(decls) > 0 && partOf(f.Name.Name, isTest(set.Fset, f)) == u.part && buildLine(f) != "//go:build ignore" {
+		if len(decls) > 0 && partOf(f.Name.Name, source.IsTest(set.Fset, f)) == u.part && source.BuildLine(f) != "//go:build ignore" {
 			return set.Fset.Position(decls[0].Func.Pos()), true
 		}
 	}
@@ -110,15 +107,15 @@ func (u *unit) compile(lib *library) (refusals scanner.ErrorList) {
 	// The generated file is built wherever the files that it names something of are.
 	builtWith := func(f *ast.File, at token.Pos) {
 		if !u.declares {
-			u.constraint, u.declares = buildLine(f), true
+			u.constraint, u.declares = source.BuildLine(f), true
 		}
-		if u.constraint != buildLine(f) || namesPlatform(fset.File(f.Pos()).Name()) {
+		if u.constraint != source.BuildLine(f) || source.NamesPlatform(fset, f) {
 			refusals.Add(fset.Position(at), "one generated file serves all of a package's kernels, "+
 				"so they must be built on the same platforms; give their files one //go:build line, and no platform in their names")
 		}
 	}
 	var decls []front.Decl
-	files := slices.DeleteFunc(slices.Clone(p.Files), func(f *ast.File) bool { return isTest(fset, f) != p.Test })
+	files := slices.DeleteFunc(slices.Clone(p.Files), func(f *ast.File) bool { return source.IsTest(fset, f) != p.Test })
 	for _, f := range files {
 		found, errs := front.Find(fset, f)
 		if refusals = append(refusals, errs...); len(found) > 0 {
@@ -135,7 +132,7 @@ func (u *unit) compile(lib *library) (refusals scanner.ErrorList) {
 	for _, d := range instances {
 		for _, obj := range front.Mentioned(d.TypeArgs...) {
 			for _, f := range p.Files {
-				if f.FileStart <= obj.Pos() && obj.Pos() < f.FileEnd && (buildLine(f) != "" || namesPlatform(fset.File(f.Pos()).Name())) {
+				if f.FileStart <= obj.Pos() && obj.Pos() < f.FileEnd && (source.BuildLine(f) != "" || source.NamesPlatform(fset, f)) {
 					builtWith(f, obj.Pos())
 				}
 			}
@@ -149,28 +146,6 @@ func (u *unit) compile(lib *library) (refusals scanner.ErrorList) {
 		u.generics = nil // they may lack even a type
 	}
 	return slices.Concat(refusals, errs, u.checkNames())
-}
-
-func isTest(fset *token.FileSet, f *ast.File) bool {
-	return strings.HasSuffix(fset.File(f.FileStart).Name(), "_test.go")
-}
-
-func buildLine(f *ast.File) string {
-	for _, group := range f.Comments {
-		for _, c := range group.List {
-			if c.Pos() < f.Package && constraint.IsGoBuild(c.Text) {
-				return c.Text
-			}
-		}
-	}
-	return ""
-}
-
-// namesPlatform reports whether a file's name ends in a GOOS or a GOARCH.
-func namesPlatform(path string) bool {
-	nowhere := build.Context{OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("package p")), nil }}
-	matches, _ := nowhere.MatchFile(filepath.Split(path)) // that file always reads
-	return !matches
 }
 
 func (u *unit) files() ([]file, error) {

@@ -2,12 +2,11 @@ package jit
 
 import (
 	"errors"
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler"
-	"github.com/gantry-go/gantry/internal/compiler/marks"
+	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu"
 )
 
@@ -15,30 +14,22 @@ import (
 // cache, so that no file decides what code runs in the process.
 type Host struct{ c Compiler }
 
-// NewHost returns a Host that looks for the program's source however it was started.
-// A false alarm costs only speed, because the Go function then runs.
+// NewHost returns a Host with the runtime's settings. It touches no file yet.
 func NewHost(lookup func(string) (string, bool)) *Host {
-	work, _ := lookup("GOWORK")
-	tree := &marks.Tree{GoWork: work, Since: time.Now()}
-	if startedByGo() {
-		tree.Main = startedIn
-	}
-	return &Host{Compiler{sources: func() *marks.Tree { return tree }}}
+	return &Host{Compiler{sources: sourcesOf(lookup)}}
 }
 
-// SameGroup returns an error, under go run and go test, if the numbers in a kernel's group= have been edited.
-// Its Go function would run in groups of the old size, which is in the generated file.
-func (h *Host) SameGroup(img *devimage.Image, f devimage.GoKernel) error {
-	tree := h.c.sources()
-	if tree.Main == "" || img.Source == "" {
+// Check returns an error, under go run and go test, if not even a kernel's Go function
+// would run as its source says, because the generated Go has a copy of something that has changed.
+func (h *Host) Check(img *devimage.Image, kernel string) error {
+	if img.Source == "" || h.c.sources() == nil {
 		return nil
 	}
-	k, _, _ := h.c.open(img, f.Name) // without IR there are no sources
-	name, _, _ := strings.Cut(f.Name, "[")
-	if tree.Regrouped(folderOf(img.Source), k.Sources, name[strings.LastIndex(name, ".")+1:], f.Group) {
-		return errors.New("the group has changed " + regenerate)
+	k, _, _ := h.c.open(img, kernel) // the Go function needs nothing else that this checks
+	for i := range k.Sources {
+		k.Sources[i].Marks = slices.DeleteFunc(k.Sources[i].Marks, func(m stored.Mark) bool { return !m.Copied })
 	}
-	return nil
+	return h.c.sameSources(k, img.Source)
 }
 
 // Compile returns the code of one function of an image that has IR. Each launch has to check its tables.

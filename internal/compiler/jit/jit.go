@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/cache"
@@ -32,7 +31,6 @@ type Compiler struct {
 
 // New returns a compiler with the runtime's settings. It touches no file yet.
 func New(lookup func(string) (string, bool), log *slog.Logger) *Compiler {
-	started := time.Now()
 	return &Compiler{
 		log: log,
 		cache: sync.OnceValues(func() (*cache.Cache, string) {
@@ -42,13 +40,7 @@ func New(lookup func(string) (string, bool), log *slog.Logger) *Compiler {
 			}
 			return nil, ""
 		}),
-		sources: sync.OnceValue(func() *marks.Tree {
-			if !startedByGo() {
-				return nil
-			}
-			work, _ := lookup("GOWORK")
-			return &marks.Tree{Main: startedIn, GoWork: work, Since: started}
-		}),
+		sources: sourcesOf(lookup),
 	}
 }
 
@@ -141,7 +133,7 @@ func (c *Compiler) open(img *devimage.Image, kernel string) (k stored.Kernel, co
 	if i := slices.IndexFunc(img.Funcs, func(f devimage.GoKernel) bool { return f.Name == kernel }); i >= 0 {
 		err = sameLayouts(k, img.Funcs[i])
 	}
-	return k, content, cmp.Or(err, c.sameSources(k, img.Source))
+	return k, content, cmp.Or(err, sameConstants(k, img.Constants), c.sameSources(k, img.Source))
 }
 
 func unusable(err error) error { return errs.Errorf("the kernels that gantry gen wrote: %w", err) }

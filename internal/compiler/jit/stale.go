@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/archive"
@@ -29,6 +31,29 @@ func sameLayouts(k stored.Kernel, host devimage.GoKernel) error {
 		}
 	}
 	return nil
+}
+
+func sameConstants(k stored.Kernel, constants devimage.Constants) error {
+	for _, s := range k.Sources {
+		for _, m := range s.Marks {
+			if same, compared := constants[s.Package+"."+m.Name]; compared && !same {
+				return errs.Errorf("%s.%s has changed %s", s.Package, m.Name, regenerate)
+			}
+		}
+	}
+	return nil
+}
+
+// sourcesOf returns a function that finds the program's source. In a deployed program that returns nil.
+func sourcesOf(lookup func(string) (string, bool)) func() *marks.Tree {
+	started := time.Now()
+	return sync.OnceValue(func() *marks.Tree {
+		if !startedByGo() {
+			return nil
+		}
+		work, _ := lookup("GOWORK")
+		return &marks.Tree{Main: startedIn, GoWork: work, Since: started}
+	})
 }
 
 func (c *Compiler) sameSources(k stored.Kernel, file string) error {

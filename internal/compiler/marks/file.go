@@ -24,7 +24,7 @@ type Decl struct {
 	At          int    // the name
 	First, Last int    // the tokens at the ends of what gives it its meaning
 	Sum         uint32 // of those tokens, so neither layout nor comments count
-	directive   string // of a function
+	Group       uint32 // the same for the group= in a function's directive, or 0 if it has none
 }
 
 type word struct {
@@ -129,12 +129,18 @@ func (f *File) function(d []word) {
 		case !isLetter(w.text[0]):
 		case w.depth == 0:
 			f.add(receiver+w.text, w, d, d[0].directive)
-			f.Decls[len(f.Decls)-1].directive = d[0].directive
+			f.Decls[len(f.Decls)-1].Group = f.group(d[0].directive)
 			return
 		case !parameters:
 			receiver = w.text + "."
 		}
 	}
+}
+
+func (f *File) group(directive string) uint32 {
+	_, sizes, _ := strings.Cut(directive, " group=")
+	sizes, _, _ = strings.Cut(sizes, " ")
+	return crc32.ChecksumIEEE([]byte(sizes + f.imported(new(File).scan([]byte(sizes)))))
 }
 
 func (f *File) values(keyword string, specs [][]word) {
@@ -155,7 +161,7 @@ func (f *File) values(keyword string, specs [][]word) {
 
 func (f *File) add(name string, ident word, meaning []word, context string) {
 	sum := crc32.ChecksumIEEE([]byte(spell(meaning) + context + f.imported(meaning)))
-	f.Decls = append(f.Decls, Decl{name, ident.at, meaning[0].at, meaning[len(meaning)-1].at, sum, ""})
+	f.Decls = append(f.Decls, Decl{name, ident.at, meaning[0].at, meaning[len(meaning)-1].at, sum, 0})
 }
 
 // spell leaves out the separators that depend on where lines break.
@@ -198,3 +204,6 @@ func (f *File) imported(words []word) string {
 // ImportName is the name of the mark of an import. A sum covers only the imports
 // whose names the file shows, so the others need marks of their own.
 func ImportName(path string) string { return "import(" + path + ")" }
+
+// GroupName is the name of the mark of a kernel's group=.
+func GroupName(kernel string) string { return kernel + "'s group" }

@@ -4,11 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/gantry-go/gantry/internal/compiler/front"
+	"github.com/gantry-go/gantry/internal/compiler/ir/stored"
 	"github.com/gantry-go/gantry/internal/compiler/marks"
 	"github.com/gantry-go/gantry/internal/compiler/source"
 	"github.com/gantry-go/gantry/internal/testing/expect"
@@ -44,9 +46,14 @@ func helper(n int) int { return min(n, table[second]) + bits.Len(uint(n)) + MaxI
 
 func other() {}
 
-//gantry:kernel group=8
+const wide, narrow = 8, 4
+
+//gantry:kernel group=wide,units.Dozen,tagged math=fast
 func k(t kernel.Thread, x []outer) { x[0].n = helper(x[1].get()) }
 `
+
+// The generated file cannot name this constant, so it holds its value.
+const tagged = "//go:build !other\n\npackage p\nconst tagged = first + 2"
 
 func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 	testenv.Program(t, testenv.Go, "go")
@@ -60,6 +67,7 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 	write(dir, "go.mod", "module example.com/p\ngo 1.26.0\nrequire github.com/gantry-go/gantry v0.0.0\nreplace github.com/gantry-go/gantry => "+root+"\n")
 	write(dir, "go.sum", string(expect.Value(os.ReadFile(filepath.Join(root, "go.sum")))(t))) // so that no server is asked
 	write(dir, "k.go", original)
+	write(dir, "tagged.go", tagged)
 	write(dir, "go-units/units.go", "package units\nconst Dozen = 12")
 	set, err := source.Load(t.Context(), dir, []string{"-mod=mod"}, ".")
 	expect.OK(t, err)
@@ -68,9 +76,12 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 	decls, _ := front.Find(set.Fset, p.Files[0])
 	kernels, refusals := front.Compile(p, decls)
 	expect.OK(t, refusals.Err())
-	sources := kernels[0].Sources
+	sources, copied := kernels[0].Sources, slices.Clone(kernels[0].Sources)
+	for i, s := range copied {
+		copied[i].Marks = slices.DeleteFunc(slices.Clone(s.Marks), func(m stored.Mark) bool { return !m.Copied })
+	}
 
-	for _, c := range []struct{ old, now, file, text, want string }{
+	for _, c := range []struct{ old, now, file, text, want, onHost string }{
 		{old: "func other() {}", now: "// New.\nfunc another() {}\n\n"},
 		{old: "unused = 9", now: "unused = 8"},
 		{old: "{1, 2}", now: "{\n1, // one\n2,\n}"},
@@ -83,14 +94,19 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 		{file: "broken.go", text: "package p\nfunc {"},
 
 		{old: "x[1]", now: "x[2]", want: "k"},
-		{old: "group=8", now: "group=16", want: "k"},
+		{old: "group=wide", now: "group=16", want: "k", onHost: "k's group"},
+		{old: "group=wide", now: "group=narrow", want: "k", onHost: "k's group"},
+		{old: "group=wide,units.Dozen,tagged", now: "", want: "k", onHost: "k's group"},
+		{old: " math=fast", now: "", want: "k"},
+		{old: "= 8, 4", now: "= 16, 4", want: "wide"},
+		{file: "tagged.go", text: strings.Replace(tagged, "2", "3", 1), want: "tagged", onHost: "tagged"},
 		{old: "min(n,", now: "max(n,", want: "helper"},
 		{old: `"math/bits"`, now: `"example.com/bits"`, want: "helper"},
 		{old: `. "math"`, now: `. "example.com/math"`, want: "import(math)"},
-		{old: "go-units", now: "other-units", want: "import(example.com/p/go-units)"},
+		{old: "go-units", now: "other-units", want: "import(example.com/p/go-units)", onHost: "import(example.com/p/go-units)"},
 		{old: "{1, 2}", now: "{1, 3}", want: "table"},
 		{old: "\tsecond", now: "\tbetween\n\tsecond", want: "second"},
-		{old: "= iota", now: "= iota + 1", want: "second"},
+		{old: "= iota", now: "= iota + 1", want: "first", onHost: "first"},
 		{old: "{ n int }", now: "{ m, n int }", want: "inner"},
 		{old: "return i.n", now: "return -i.n", want: "inner.get"},
 		{old: "func other", now: "func (outer) get", want: "outer.get"},
@@ -103,12 +119,16 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 		write(edited, "app/go.mod", "module example.com/app\n")
 		write(edited, "the p/go.mod", "module example.com/p\n")
 		write(edited, "the p/k.go", strings.ReplaceAll(original, c.old, c.now))
+		write(edited, "the p/tagged.go", tagged)
 		if c.file != "" {
 			write(edited, "the p/"+c.file, c.text)
 		}
 		from, later := filepath.Join(edited, "app"), time.Now().Add(time.Hour)
 		if got := strings.TrimPrefix((&marks.Tree{Since: later}).Changed(from, sources), "example.com/p."); got != c.want {
 			t.Errorf("%+v: %q has changed", c, got)
+		}
+		if got := strings.TrimPrefix((&marks.Tree{Since: later}).Changed(from, copied), "example.com/p."); got != c.onHost {
+			t.Errorf("%+v: for the Go function, %q has changed", c, got)
 		}
 		for why, tree := range map[string]*marks.Tree{"with no workspace": {GoWork: "off", Since: later}, "after the program started": {}} {
 			if got := tree.Changed(from, sources); got != "" {
@@ -120,6 +140,7 @@ func TestOnlyAChangeToWhatAKernelUsesCounts(t *testing.T) {
 	// Only the main module's replacements count, wherever the kernel is.
 	edited, later := t.TempDir(), time.Now().Add(time.Hour)
 	write(edited, "p/go.mod", "module example.com/p\n")
+	write(edited, "p/tagged.go", tagged)
 	write(edited, "p/k.go", strings.ReplaceAll(original, "x[1]", "x[2]"))
 	write(edited, "replacing/go.mod", "module example.com/a\nreplace example.com/p => ../p\n")
 	write(edited, "plain/go.mod", "module example.com/b\n")

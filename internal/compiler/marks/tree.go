@@ -29,43 +29,13 @@ type Tree struct {
 type folder map[string][]found
 
 type found struct {
-	sum       uint32
-	built     bool // in every build of the package
-	directive string
+	sum   uint32
+	built bool // in every build of the package
 }
 
 // Changed returns the name of a declaration that is no longer as a kernel had it,
 // or "". from is the folder of the kernel's package, or "" if it is not known.
 func (t *Tree) Changed(from string, sources []stored.Source) string {
-	return t.search(from, sources, folder.contradicts)
-}
-
-// Regrouped reports whether the directive of the function name now has other numbers for its group.
-func (t *Tree) Regrouped(from string, sources []stored.Source, name string, group [3]int) bool {
-	return t.search(from, sources, func(f folder, m stored.Mark) bool {
-		return m.Name == name && len(f[name]) == 1 && f.contradicts(m) && regroups(f[name][0].directive, group)
-	}) != ""
-}
-
-// regroups reports whether a directive is a kernel's that cannot mean that group.
-func regroups(directive string, group [3]int) bool {
-	_, sizes, stated := strings.Cut(directive, " group=")
-	if !stated {
-		return strings.HasPrefix(directive, "kernel") && group != [3]int{}
-	}
-	sizes, _, _ = strings.Cut(sizes, " ")
-	if strings.Contains(sizes, "(") {
-		return group == [3]int{} // its commas may be those of a call
-	}
-	for i, size := range strings.SplitN(sizes+",1,1,", ",", 4)[:3] {
-		if n, err := strconv.ParseInt(size, 0, 0); err == nil && int(n) != group[i] {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *Tree) search(from string, sources []stored.Source, differs func(folder, stored.Mark) bool) string {
 	modules := t.modules(from)
 	for _, s := range sources {
 		root, ok := modules[s.Module]
@@ -78,7 +48,7 @@ func (t *Tree) search(from string, sources []stored.Source, differs func(folder,
 			continue // a folder of that name, or the external tests of the one beside it
 		}
 		for _, m := range s.Marks {
-			if f != nil && differs(f, m) && (!m.Absent || !external) {
+			if f != nil && f.contradicts(m) && (!m.Absent || !external) {
 				return s.Package + "." + m.Name
 			}
 		}
@@ -131,7 +101,8 @@ func (t *Tree) read(dir string) folder {
 		suffix := strings.TrimSuffix(e[strings.LastIndex(e, "_")+1:], ".go")
 		built := file.Constraint == "" && !slim.Contains(strings.Fields(narrowing), suffix)
 		for _, d := range file.Decls {
-			f[d.Name] = append(f[d.Name], found{d.Sum, built, d.directive})
+			f[d.Name] = append(f[d.Name], found{d.Sum, built})
+			f[GroupName(d.Name)] = append(f[GroupName(d.Name)], found{d.Group, built})
 		}
 		for _, p := range file.Imports {
 			f[ImportName(p[1])] = []found{{}}

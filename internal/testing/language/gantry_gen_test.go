@@ -19,7 +19,7 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var testKernelProgramData string
 
 // testKernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var testKernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(testKernelProgramData,
+var testKernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Watch(devimage.Generated(testKernelProgramData,
 	devimage.GoKernel{Name: "collect", Group: [3]int{int(across), int(members / across), 1}, Func: func(b kernel.Batch, out []collected) {
 		for t := range b.Threads() {
 			collect(t, out)
@@ -288,7 +288,12 @@ var testKernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(test
 	devimage.TableOf("probeSequences", "language.cubes", &cubes),
 	devimage.TableOf("probeSequences", "language.low", &low),
 	devimage.TableOf("probeSequences", "language.high", &high),
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/internal/testing/language.across":  across == 9,
+	"github.com/gantry-go/gantry/internal/testing/language.down":    down == 5,
+	"github.com/gantry-go/gantry/internal/testing/language.kinds":   kinds == "\xff %T %T %T %T %T %T %T %T %T %s %#[6]v %[2]x\n",
+	"github.com/gantry-go/gantry/internal/testing/language.members": members == 45,
+})...)
 
 var kernel_collect = testKernelProgram.Kernel("collect")
 
@@ -616,10 +621,10 @@ func launchRotate[T kernel.Number](s *gantry.Stream, g gantry.Grid, x *gantry.Bu
 }
 
 func init() {
-	gantry.RegisterInstance[func(float32)](testKernelProgram, "rotate[float32]", "github.com/gantry-go/gantry/internal/testing/language.rotate@c6901328 2857c67d github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(uint64)](testKernelProgram, "rotate[uint64]", "github.com/gantry-go/gantry/internal/testing/language.rotate@c6901328 2857c67d github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(span)](testKernelProgram, "Fill[language.span]", "github.com/gantry-go/gantry/internal/testing/language/folding.Fill@0da43af7 8de92515 github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(span, widest)](testKernelProgram, "fold[language.span,language.widest]", "github.com/gantry-go/gantry/internal/testing/language/folding.fold@dc300df8 5c251f80 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32)](testKernelProgram, "rotate[float32]", "github.com/gantry-go/gantry/internal/testing/language.rotate@c6901328 10d37a5d github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(uint64)](testKernelProgram, "rotate[uint64]", "github.com/gantry-go/gantry/internal/testing/language.rotate@c6901328 10d37a5d github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(span)](testKernelProgram, "Fill[language.span]", "github.com/gantry-go/gantry/internal/testing/language/folding.Fill@0da43af7 514acdff github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(span, widest)](testKernelProgram, "fold[language.span,language.widest]", "github.com/gantry-go/gantry/internal/testing/language/folding.fold@dc300df8 1aac58c3 github.com/gantry-go/gantry", false)
 }
 
 // stripArg is what a launcher takes for a strip, with a buffer for each slice.

@@ -17,7 +17,7 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "saxpy", Func: func(b kernel.Batch, a float32, x []float32, y []float32) {
 		for t := range b.Threads() {
 			saxpy(t, a, x, y)
@@ -28,7 +28,9 @@ var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData,
 			chains(t, a, b, out)
 		}
 	}},
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/cmd/gantry/internal/gauge.chainSteps": chainSteps == 256,
+})...)
 
 var kernel_saxpy = kernelProgram.Kernel("saxpy")
 

@@ -111,4 +111,12 @@ type Mark struct {
 	Name   string
 	Sum    uint32
 	Absent bool
+	Copied bool // into the generated Go too, so not even the kernel's Go function follows a change
 }
+
+// The flags of a Mark.
+const (
+	isAbsent = 1 << iota
+	isCopied
+	markFlags
+)

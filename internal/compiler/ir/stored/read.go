@@ -249,7 +249,8 @@ func (d *decoder) kernel() Kernel {
 		s := Source{Module: d.file()}
 		s.Package = s.Module + d.text()
 		for range d.length() {
-			m := Mark{Name: d.text(), Absent: d.below(2) == 1}
+			name, flags := d.text(), d.below(markFlags)
+			m := Mark{Name: name, Absent: flags&isAbsent != 0, Copied: flags&isCopied != 0}
 			if !m.Absent {
 				m.Sum = d.sum()
 			}

@@ -81,7 +81,7 @@ func (w *writer) kernel(k Kernel) {
 		e.number(len(s.Marks))
 		for _, m := range s.Marks {
 			e.text(m.Name)
-			if e.number(flag(m.Absent, 1)); !m.Absent {
+			if e.number(flag(m.Absent, isAbsent) | flag(m.Copied, isCopied)); !m.Absent {
 				e.sum(m.Sum)
 			}
 		}

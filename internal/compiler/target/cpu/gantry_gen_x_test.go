@@ -63,9 +63,9 @@ func launchByRows[S kernel.SumElement](s *gantry.Stream, g gantry.Grid, out *gan
 }
 
 func init() {
-	gantry.RegisterInstance[func(int8, int32)](testKernelProgram, "everySource[int8,int32]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.everySource@c85cc558 176fdd5b github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float64, float64)](testKernelProgram, "everySource[float64,float64]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.everySource@c85cc558 176fdd5b github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float32)](testKernelProgram, "byRows[float32]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.byRows@9b924500 bd9eda79 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(float64)](testKernelProgram, "byRows[float64]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.byRows@9b924500 bd9eda79 github.com/gantry-go/gantry", false)
-	gantry.RegisterInstance[func(int32)](testKernelProgram, "byRows[int32]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.byRows@9b924500 bd9eda79 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(int8, int32)](testKernelProgram, "everySource[int8,int32]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.everySource@c85cc558 2f02d067 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float64, float64)](testKernelProgram, "everySource[float64,float64]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.everySource@c85cc558 2f02d067 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32)](testKernelProgram, "byRows[float32]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.byRows@9b924500 8c9af9a8 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float64)](testKernelProgram, "byRows[float64]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.byRows@9b924500 8c9af9a8 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(int32)](testKernelProgram, "byRows[int32]", "github.com/gantry-go/gantry/internal/compiler/target/cpu_test.byRows@9b924500 8c9af9a8 github.com/gantry-go/gantry", false)
 }

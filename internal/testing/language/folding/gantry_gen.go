@@ -17,7 +17,9 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Generated(kernelProgramData)...)
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Generated(kernelProgramData), devimage.Constants{
+	"github.com/gantry-go/gantry/internal/testing/language/folding.lanes": lanes == 4,
+})...)
 
 var kernel_fold = gantry.NewGeneric("github.com/gantry-go/gantry/internal/testing/language/folding.fold@dc300df8")
 
@@ -59,7 +61,7 @@ func LaunchFill[T any](s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[T], v T
 }
 
 func init() {
-	gantry.RegisterInstance[func(float32, Sum[float32])](kernelProgram, "fold[float32,folding.Sum[float32]]", "github.com/gantry-go/gantry/internal/testing/language/folding.fold@dc300df8 f29e4203 github.com/gantry-go/gantry", false)
+	gantry.RegisterInstance[func(float32, Sum[float32])](kernelProgram, "fold[float32,folding.Sum[float32]]", "github.com/gantry-go/gantry/internal/testing/language/folding.fold@dc300df8 c1775c79 github.com/gantry-go/gantry", false)
 }
 
 // MatrixArg is what a launcher takes for a Matrix, with a buffer for each slice.
