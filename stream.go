@@ -3,14 +3,12 @@ package gantry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/autotune"
-	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/command"
 	"github.com/gantry-go/gantry/internal/lifetime"
 	"github.com/gantry-go/gantry/internal/reentry"
@@ -176,8 +174,8 @@ func (s *Stream) Close() error {
 // way many times and waits for it, so the work must be safe to repeat, and what it writes
 // is then of no use. A way that returns an error at once is left out.
 //
-// The winner is remembered for the name, the number of ways, the model of the device
-// and its driver: by the runtime, and in the cache on disk. Later calls run nothing.
+// The winner is remembered for the name, the number of ways, the model of the device, its
+// driver and their Traits: by the runtime, and in the cache on disk. Later calls run nothing.
 // Put in the name whatever else the winner depends on, such as a rough size.
 func (s *Stream) Fastest(ctx context.Context, name string, ways ...func() error) (winner int, err error) {
 	const op = "find the fastest way"
@@ -190,15 +188,27 @@ func (s *Stream) Fastest(ctx context.Context, name string, ways ...func() error)
 	case err != nil:
 	case len(ways) == 0 || slices.ContainsFunc(ways, func(way func() error) bool { return way == nil }):
 		err = errors.New("there is no way to time, or one is nil")
-	case autotune.Forced(ctx) >= 0:
-		winner = min(autotune.Forced(ctx), len(ways)-1)
 	default:
-		store, build := c.rt.compiler.Cache()
-		key := cache.NewKey("fastest way 1", build, name, fmt.Sprint(len(ways)), c.info.Driver, c.info.Name, c.info.DriverVersion)
-		winner, err = c.rt.winners.Winner(autotune.Race{Key: key, Ways: ways, Store: store, Now: time.Now, Wait: func() error { return s.Sync(ctx) }})
+		race := autotune.Race{Ways: ways, Now: time.Now, Wait: func() error { return s.Sync(ctx) }}
+		winner, err = c.rt.winners.Winner(ctx, c.rt.compiler.Cache, c.model(), name, race)
 	}
 	if err != nil {
 		return 0, s.note(opError(op+" of "+name, c, err))
 	}
 	return winner, nil
+}
+
+// KnownFastest returns what [Stream.Fastest] has found for a name and that many ways, in this
+// runtime or in a program that left it in the cache. It runs nothing and never waits for the
+// device, so it may be used inside Record. Only its first call for a name allocates or reads the disk.
+func (d *Device) KnownFastest(name string, ways int) (winner int, known bool) {
+	c := d.context()
+	if c == nil {
+		return 0, false
+	}
+	return c.rt.winners.Known(c.rt.compiler.Cache, c.model(), name, ways)
+}
+
+func (c *deviceContext) model() autotune.Device {
+	return autotune.Device{Driver: c.info.Driver, Model: c.info.Name, Version: c.info.DriverVersion, Traits: c.info.Traits}
 }

@@ -7,7 +7,7 @@
 //	algo.Sum(s, totals, matrix, algo.Rows(totals.Len()))
 //
 // Each call queues work on a stream and never waits, so counts stay on the device; only
-// [MatMulTuned] may wait.
+// [TuneMatMul] waits.
 // It takes its temporary memory from the pool, and may be made inside Stream.Record
 // and Stream.Sequence. A wrong length or a forbidden overlap is an error, and nothing
 // has then been queued. What a call writes must overlap none of its other buffers,

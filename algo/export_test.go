@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/gantry-go/gantry"
+	"github.com/gantry-go/gantry/kernel"
 )
 
 // UseForm gives every device a form until the test ends. Its runs are short and its
@@ -34,6 +35,12 @@ func SortWithoutCounts(s *gantry.Stream, keys *gantry.Buffer[uint32]) error {
 		pass := radixPass{Width: keys.Len(), Patience: c.patience}
 		must(launchScatterChained(c.s, gantry.Over(tiles*chainGroup), keys, keys, values, values, none[uint64](c), zeros[uint32](c, digitPosts(1, tiles)), pass, order[uint32]{}))
 	})
+}
+
+// TunedSide is what MatMul does on each call to find the winner, for the longest name that a product has.
+func TunedSide(d *gantry.Device, sides []int) int {
+	const n = 1 << 20
+	return product[int, kernel.BFloat16]{c: batchArg[int]{Rows: n, Cols: n}, depth: n, count: n}.tunedSide(d, sides)
 }
 
 // UseRoomyTiles gives every device the form of a large GPU, until the test ends.

@@ -1,11 +1,6 @@
 package algo
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"math/bits"
-
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/kernel"
 )
@@ -41,42 +36,10 @@ type Epilogue[S kernel.SumElement, D any] interface {
 }
 
 // MatMul sets c to alpha*a*b + beta*c. If beta is 0 it does not read c. It computes in
-// float32, or for float64 in that, and rounds as [kernel.MulAdd] does.
+// float32, or for float64 in that, and rounds as [kernel.MulAdd] does. It takes the size
+// of tile that [TuneMatMul] has found for such matrices, or else estimates the quickest.
 func MatMul[T MatMulElement](s *gantry.Stream, c, a, b Matrix[T], alpha, beta float64) error {
-	return run(s, "MatMul", func(call *call) { multiplyReals(call, c, a, b, alpha, beta, anySide) })
-}
-
-// MatMulTuned is [MatMul] with the size of tile that is quickest. For the first product of
-// about these sizes on a device it times each, as [gantry.Stream.Fastest] does, and so waits.
-// Inside Record nothing can be timed, so there such a product is that of MatMul.
-func MatMulTuned[T MatMulElement](ctx context.Context, s *gantry.Stream, c, a, b Matrix[T], alpha, beta float64) error {
-	var p product[T, T]
-	var sides []int
-	if err := run(s, "MatMulTuned", func(call *call) { p = newProduct(call, c, a, b); sides = p.sides(call) }); err != nil {
-		return err
-	}
-	side := anySide
-	if len(sides) > 1 {
-		var trials []func() error
-		for _, side := range sides {
-			trials = append(trials, func() error {
-				return run(s.Try(), "MatMulTuned", func(call *call) {
-					out := c
-					out.Data = temporary[T](call, c.Data.Len())
-					multiplyReals(call, out, a, b, 1, 0, side)
-				})
-			})
-		}
-		rough := func(n int) int { return bits.Len(uint(n)) }
-		name := fmt.Sprintf("algo.MatMul %T %v", *new(T),
-			[]any{rough(c.Rows), rough(c.Cols), rough(p.depth), rough(p.count), a.transposed, b.transposed, s.Device().Info().Traits})
-		if winner, err := s.Try().Fastest(ctx, name, trials...); err == nil {
-			side = sides[winner]
-		} else if !errors.Is(err, errors.ErrUnsupported) { // as a wait inside Record is
-			return run(s, "MatMulTuned", func(*call) { must(err) })
-		}
-	}
-	return run(s, "MatMulTuned", func(call *call) { multiplyReals(call, c, a, b, alpha, beta, side) })
+	return run(s, "MatMul", func(call *call) { multiplyReals(call, c, a, b, alpha, beta) })
 }
 
 // MatMulInt8 is [MatMul] for bytes. Its arithmetic wraps.
@@ -90,17 +53,17 @@ func MatMulWith[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D]](
 	return run(s, "MatMulWith", func(call *call) { multiply(call, newProduct(call, c, a, b), e, anySide) })
 }
 
-func multiplyReals[T MatMulElement](call *call, c, a, b Matrix[T], alpha, beta float64, side int) {
+func multiplyReals[T MatMulElement](call *call, c, a, b Matrix[T], alpha, beta float64) {
 	by := scale[float32]{float32(alpha), float32(beta)}
 	switch p := any(newProduct(call, c, a, b)).(type) {
 	case product[kernel.Float16, kernel.Float16]:
-		multiply(call, p, scaleFloat16(by), side)
+		multiply(call, p, scaleFloat16(by), anySide)
 	case product[kernel.BFloat16, kernel.BFloat16]:
-		multiply(call, p, scaleBFloat16(by), side)
+		multiply(call, p, scaleBFloat16(by), anySide)
 	case product[float32, float32]:
-		multiply(call, p, by, side)
+		multiply(call, p, by, anySide)
 	case product[float64, float64]:
-		multiply(call, p, scale[float64]{alpha, beta}, side)
+		multiply(call, p, scale[float64]{alpha, beta}, anySide)
 	}
 }
 

@@ -67,8 +67,8 @@ func multiply[D any, T kernel.Element, S kernel.SumElement, E Epilogue[S, D]](c 
 // A plan says how groups share a product. Each has one tile of the result, and one share of the depth.
 type plan struct{ side, tiles, shares, share int }
 
-// plan returns the one that should be quickest, with that side or with any. It goes by the
-// products that the busiest compute unit makes, and counts all other work as products too.
+// plan returns the one that should be quickest, with that side, or else a tuned one, or else any.
+// It goes by the products that the busiest compute unit makes, and counts all other work as products too.
 func (p product[D, T]) plan(c *call, side int) (best plan) {
 	units, least := max(c.units, 1), math.Inf(1)
 	// A unit holds fewer large groups, but those load less for each product. That matters most to tensor cores.
@@ -80,7 +80,11 @@ func (p product[D, T]) plan(c *call, side int) (best plan) {
 	} else if onEarlyCores[T](c) { // only other groups hide the loads of one there, and few large ones fit
 		speeds = [...]float64{1, 0.9, 0.9}
 	}
-	for i, s := range p.sides(c) {
+	sides := p.sides(c)
+	if side == anySide && len(sides) > 1 {
+		side = p.tunedSide(c.s.Device(), sides)
+	}
+	for i, s := range sides {
 		m, n, k := tileShape[T](s)
 		tiles := pieces(p.c.Rows, m) * pieces(p.c.Cols, n) * p.count
 		held := 3 - i

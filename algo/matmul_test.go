@@ -126,11 +126,11 @@ func TestEachSizeOfTileGivesTheSameProduct(t *testing.T) {
 	check := func(r *rig) {
 		for side, z := range []sizes{{70, 64, 70, 2, true, false}, {128, 128, 33, 1, false, true}, {128, 256, 65, 1, false, false}} {
 			checkProduct(r, z, toFloat16, toFloat16, axpby, func(c, a, b algo.Matrix[kernel.Float16]) error {
-				return algo.MatMulTuned(autotune.Force(r.Context(), side), r.s, c, a, b, 2, 3)
+				return errors.Join(algo.TuneMatMul(autotune.Force(r.Context(), side), r.s, c, a, b), algo.MatMul(r.s, c, a, b, 2, 3))
 			})
 			if z.k += 100; long {
 				checkProduct(r, z, exactly[float32], exactly[float32], axpby, func(c, a, b algo.Matrix[float32]) error {
-					return algo.MatMulTuned(autotune.Force(r.Context(), side), r.s, c, a, b, 2, 3)
+					return errors.Join(algo.TuneMatMul(autotune.Force(r.Context(), side), r.s, c, a, b), algo.MatMul(r.s, c, a, b, 2, 3))
 				})
 			}
 		}
@@ -171,32 +171,6 @@ func TestMatMulWithAnEpilogueOfOnesOwn(t *testing.T) {
 	})
 }
 
-func TestTuningLeavesTheResultAlone(t *testing.T) {
-	if !long {
-		t.Skip("it runs each size of tile many times; set GANTRY_TEST_LONG")
-	}
-	eachProduct(t, func(r *rig) {
-		checkProduct(r, sizes{5, 4, 3, 1, false, false}, toFloat16, toFloat16, axpby, func(c, a, b algo.Matrix[kernel.Float16]) error {
-			return algo.MatMulTuned(r.Context(), r.s, c, a, b, 2, 3)
-		})
-	})
-}
-
-func TestATunedProductCanBeRecordedBeforeAndAfterItIsTimed(t *testing.T) {
-	t.Setenv("GANTRY_CACHE", "off")
-	const n = 64
-	r := onHost(t)
-	a := algo.Matrix[float32]{Data: up(r, slices.Repeat([]float32{1}, n*n)), Rows: n, Cols: n}
-	c := algo.Matrix[float32]{Data: up(r, make([]float32, n*n)), Rows: n, Cols: n}
-	add := func(s *gantry.Stream) error { return algo.MatMulTuned(r.Context(), s, c, a, a, 1, 1) }
-	for range 2 {
-		g, err := r.s.Record(add)
-		r.ok(err)
-		r.ok(errors.Join(r.s.Replay(g), g.Close(), r.s.Sequence(add)))
-	}
-	holds(r, "four products", c.Data, slices.Repeat([]float32{4 * n}, n*n))
-}
-
 func TestMatMulRefusesWhatDoesNotFit(t *testing.T) {
 	r := onHost(t)
 	type matrix = algo.Matrix[float32]
@@ -218,7 +192,7 @@ func TestMatMulRefusesWhatDoesNotFit(t *testing.T) {
 		{c, matrix{Data: in, Rows: -2, Cols: 3}, "negative"},
 		{c, matrix{Data: in, Rows: 2, Cols: 3, Stride: math.MaxInt}, "a has 12 elements"},
 	} {
-		for _, err := range []error{algo.MatMul(r.s, bad.c, bad.a, a.T(), 1, 0), algo.MatMulTuned(r.Context(), r.s, bad.c, bad.a, a.T(), 1, 0)} {
+		for _, err := range []error{algo.MatMul(r.s, bad.c, bad.a, a.T(), 1, 0), algo.TuneMatMul(r.Context(), r.s, bad.c, bad.a, a.T())} {
 			if err == nil || !strings.Contains(err.Error(), bad.want) {
 				t.Errorf("got %v, want %q", err, bad.want)
 			}

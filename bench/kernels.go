@@ -14,7 +14,7 @@ import (
 type trial struct {
 	launch func() error
 
-	untuned func() error // gets the same output without tuning, or is nil
+	untuned func() error // gets the same output, without tuning if launch has not run; or is nil
 
 	// The twin's name in c/kernels.cu, with its grid and arguments.
 	twin string

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -52,9 +54,11 @@ func matMulTrial[T algo.MatMulElement](s *stage, p matMul, round func(float32) T
 	b := algo.Matrix[T]{Data: upload(s, bs), Rows: p.k, Cols: p.n, Batch: p.batch}
 	to, out := result(s, make([]T, p.batch*p.m*p.n), func(cs []T, i int) float64 { return kernel.Widen[float64](cs[i]) }, 1)
 	c := algo.Matrix[T]{Data: to, Rows: p.m, Cols: p.n, Batch: p.batch}
+	multiply := func() error { return algo.MatMul(s.stream, c, a, b, 1, 0) }
+	tune := sync.OnceValue(func() error { return algo.TuneMatMul(s.ctx, s.stream, c, a, b) })
 	return &trial{
-		untuned: func() error { return algo.MatMul(s.stream, c, a, b, 1, 0) },
-		launch:  func() error { return algo.MatMulTuned(s.ctx, s.stream, c, a, b, 1, 0) },
+		untuned: multiply,
+		launch:  func() error { return errors.Join(tune(), multiply()) },
 		out:     out, tolerance: tolerance,
 		want: func(i int) (sum float64) {
 			for k := range p.k {
@@ -110,7 +114,18 @@ func tileJobs() (jobs []job, odd int) {
 	return jobs, len(sizes)
 }
 
-func benchTiles(s *session) error {
+func benchTiles(s *session) (err error) {
+	// The cache may have the winners of an earlier run, and then no product would be untuned.
+	s, err = s.again(gantry.WithEnv(func(name string) (string, bool) {
+		if name == "GANTRY_CACHE" {
+			return "off", true
+		}
+		return os.LookupEnv(name)
+	}))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.dev.Runtime().Close()) }()
 	peers, err := s.startWorker("python3", "tiles.py", "cuda")
 	if err != nil {
 		return err
@@ -159,7 +174,7 @@ func (s *session) compareTiles(jobs []job, odd int, peers *worker, ballast *gant
 	return failures
 }
 
-// raceTiles checks and times a job, and then does so without tuning if the job has that way.
+// raceTiles checks and times a job. If the job has a way without tuning, that runs first, and its time comes second.
 func (s *session) raceTiles(j job, peers *worker, ballast *gantry.Buffer[uint32]) (ours []float64, theirs []timing, err error) {
 	rounds := min(s.rounds, 5)
 	var ready sync.WaitGroup
@@ -172,9 +187,9 @@ func (s *session) raceTiles(j job, peers *worker, ballast *gantry.Buffer[uint32]
 	})
 	err = s.withTrial(j.workload, j.large, func(t *trial) error {
 		finish()
-		for _, t.launch = range []func() error{t.launch, t.untuned} {
+		for _, t.launch = range []func() error{t.untuned, t.launch} {
 			if t.launch == nil {
-				break
+				continue
 			}
 			_, err := t.check()
 			times := make([]float64, rounds)
@@ -183,7 +198,7 @@ func (s *session) raceTiles(j job, peers *worker, ballast *gantry.Buffer[uint32]
 					times[i], err = s.timeOnDevice(t.launch)
 				}
 			}
-			if ours = append(ours, median(times)); err != nil {
+			if ours = slices.Insert(ours, 0, median(times)); err != nil {
 				return err
 			}
 		}

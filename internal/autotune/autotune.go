@@ -5,36 +5,28 @@ import (
 	"context"
 	"errors"
 	"math"
-	"strconv"
-	"sync"
 	"time"
 
-	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/errs"
 )
 
-// A Memory holds the winners of one runtime. Its zero value is ready for use.
-type Memory struct{ winners sync.Map }
-
 // A Race is between ways that each queue the same work.
 type Race struct {
-	Key   cache.Key // of the work, the device and its driver
-	Ways  []func() error
-	Wait  func() error // for all that is queued
-	Store *cache.Cache // may be nil
-	Now   func() time.Time
+	Ways []func() error
+	Wait func() error // for all that is queued
+	Now  func() time.Time
 }
 
 type forced struct{}
 
-// Force returns a context in which that way wins each race untimed. It is for tests, and for the programs
-// that a sanitizer watches: they must check the result of every way, and a race shows only the winner's.
+// Force returns a context in which that way wins each race untimed, for the runtime but not its cache. It is for tests,
+// and for the programs that a sanitizer watches: they must check the result of every way, and a race shows only the winner's.
 func Force(ctx context.Context, way int) context.Context {
 	return context.WithValue(ctx, forced{}, way)
 }
 
-// Forced returns that way, or -1.
-func Forced(ctx context.Context) int {
+// forcedWay returns that way, or -1.
+func forcedWay(ctx context.Context) int {
 	if way, ok := ctx.Value(forced{}).(int); ok {
 		return way
 	}
@@ -47,24 +39,7 @@ const (
 	mostRun = 1 << 10          // times in one timing
 )
 
-// Winner returns the index of the quickest way, and runs the race only if that is not known.
-func (m *Memory) Winner(r Race) (int, error) {
-	if known, ok := m.winners.Load(r.Key); ok {
-		return known.(int), nil
-	}
-	entry, _ := r.Store.Get(r.Key)
-	winner, err := strconv.Atoi(string(entry))
-	if err != nil || winner < 0 || winner >= len(r.Ways) {
-		if winner, err = r.run(); err != nil {
-			return 0, err
-		}
-		_ = r.Store.Put(r.Key, []byte(strconv.Itoa(winner))) // without it, the next program races again
-	}
-	m.winners.Store(r.Key, winner)
-	return winner, nil
-}
-
-// run has the ways take turns, so that a clock that speeds up favours none.
+// run returns the index of the quickest way. The ways take turns, so that a clock that speeds up favours none.
 func (r Race) run() (winner int, _ error) {
 	if err := r.Wait(); err != nil { // no way is to blame for this, and none has run
 		return 0, err

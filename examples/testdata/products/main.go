@@ -40,7 +40,8 @@ func multiply[T algo.MatMulElement](ctx context.Context, s *gantry.Stream, one T
 	if err != nil {
 		return err
 	}
-	err = errors.Join(algo.MatMulTuned(ctx, s, c, a, b, 1, 1), c.Data.Read(ctx, s, got), c.Data.Close(), a.Data.Close(), b.Data.Close())
+	err = errors.Join(algo.TuneMatMul(ctx, s, c, a, b), algo.MatMul(s, c, a, b, 1, 1),
+		c.Data.Read(ctx, s, got), c.Data.Close(), a.Data.Close(), b.Data.Close())
 	if i := slices.IndexFunc(got, func(v T) bool { return kernel.Widen[float64](v) != k+1 }); i >= 0 && err == nil {
 		return fmt.Errorf("element %d is %v", i, got[i])
 	}
