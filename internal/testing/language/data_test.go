@@ -2,23 +2,21 @@ package language
 
 import "github.com/gantry-go/gantry/internal/testing/language/shapes"
 
-const dataProbes = `structs bigValues pointers wanderingPointers slicing copying tables comparisons`
+const dataProbes = `structs pointers wanderingPointers slicing copying tables comparisons`
 
 func data(which int, a, b int64) row {
 	switch which {
 	case 0:
 		return structs(a, b)
 	case 1:
-		return bigValues(a, b)
-	case 2:
 		return pointers(a, b)
-	case 3:
+	case 2:
 		return wanderingPointers(a, b)
-	case 4:
+	case 3:
 		return slicing(a, int(b&3))
-	case 5:
+	case 4:
 		return copying(int(a&7), int(b&7))
-	case 6:
+	case 5:
 		return tables(a, b)
 	}
 	return comparisons(a, b)

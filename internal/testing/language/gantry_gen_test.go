@@ -248,6 +248,11 @@ var testKernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Watch
 			probeData(t, which, in, out)
 		}
 	}},
+	devimage.GoKernel{Name: "probeBigValues", Func: func(b kernel.Batch, arg1 int, in []pair, out []row) {
+		for t := range b.Threads() {
+			probeBigValues(t, arg1, in, out)
+		}
+	}},
 	devimage.GoKernel{Name: "probeCalls", Func: func(b kernel.Batch, which int, in []pair, out []row) {
 		for t := range b.Threads() {
 			probeCalls(t, which, in, out)
@@ -568,6 +573,13 @@ var kernel_probeData = testKernelProgram.Kernel("probeData")
 // launchProbeData queues a run of probeData over a grid.
 func launchProbeData(s *gantry.Stream, g gantry.Grid, which int, in *gantry.Buffer[pair], out *gantry.Buffer[row]) error {
 	return s.Launch(kernel_probeData, g, which, in, out)
+}
+
+var kernel_probeBigValues = testKernelProgram.Kernel("probeBigValues")
+
+// launchProbeBigValues queues a run of probeBigValues over a grid.
+func launchProbeBigValues(s *gantry.Stream, g gantry.Grid, arg1 int, in *gantry.Buffer[pair], out *gantry.Buffer[row]) error {
+	return s.Launch(kernel_probeBigValues, g, arg1, in, out)
 }
 
 var kernel_probeCalls = testKernelProgram.Kernel("probeCalls")

@@ -40,16 +40,7 @@ func TestKernelsMeanTheSameInSPIRV(t *testing.T) {
 }
 
 func TestKernelsMeanTheSameOnVulkan(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds slowly")
-	}
-	testdev.AgainOnVulkan(t,
-		"TestKernelsMeanWhatGoMeans", "TestWhatPanicsInGoIsTheSameFaultOnEveryDevice", "TestFaultHangsNoBarrierAndStopsItsGroup",
-		"TestFaultHangsNoSubGroup", "TestWritesAheadOfAFaultHappen", "TestOnlyUnconvertedProductsMayFuse", "TestPackageMathWorksInKernels",
-		"TestAGridBeyondTheDevicesLimitsIsFolded", "TestGroupsShareZeroedMemoryAcrossBarriers", "TestAtomicsLoseNoUpdate",
-		"TestSubGroupOperationsAssumeNoWidth", "TestBuffersAndParametersHaveGosLayout", "TestKernelsTakeManyParametersOfAnyName",
-		"TestKernelWithNoGroupOperationRunsExactlyTheGrid", "TestCopyHandlesParametersThatOverlap", "TestParametersMayShareMemory",
-		"TestLimitsOfLLVMPipeAreErrorsNotWrongResults", "TestLaunchesOfAnySizeMeanTheSame", "TestStoresBeforeAFaultHappenAtAnyAlignment")
+	testdev.AllAgainOnVulkan(t, "Ptxas", "SPIRV", "UpToDate")
 }
 
 func TestGeneratedFilesAreUpToDate(t *testing.T) {

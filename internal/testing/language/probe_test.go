@@ -38,6 +38,11 @@ func probeData(t kernel.Thread, which int, in []pair, out []row) {
 }
 
 //gantry:kernel
+func probeBigValues(t kernel.Thread, _ int, in []pair, out []row) {
+	out[t.Global().X] = bigValues(in[t.Global().X].a, in[t.Global().X].b)
+}
+
+//gantry:kernel
 func probeCalls(t kernel.Thread, which int, in []pair, out []row) {
 	out[t.Global().X] = calls(which, in[t.Global().X].a, in[t.Global().X].b)
 }
@@ -71,6 +76,7 @@ func pairs() []pair {
 }
 
 func TestKernelsMeanWhatGoMeans(t *testing.T) {
+	const nextafter = 8 // the place of math.Nextafter in the row of packageMath
 	sets := []struct {
 		names  string
 		inGo   func(which int, a, b int64) row
@@ -80,6 +86,7 @@ func TestKernelsMeanWhatGoMeans(t *testing.T) {
 		{integerProbes, integers, launchProbeIntegers, 0},
 		{controlProbes, control, launchProbeControl, 0},
 		{dataProbes, data, launchProbeData, 0},
+		{"bigValues", func(_ int, a, b int64) row { return bigValues(a, b) }, launchProbeBigValues, 0},
 		{callProbes, calls, launchProbeCalls, 0},
 		{singleProbes, singles, launchProbeSingles, 0},
 		{sequenceProbes, sequences, launchProbeSequences, 0},
@@ -91,8 +98,12 @@ func TestKernelsMeanWhatGoMeans(t *testing.T) {
 		in, out := upload(t, d, inputs), upload(t, d, make([]row, len(inputs)))
 		slow := testdev.Is(d.DeviceInfo, testenv.Rusticl) || testdev.Lavapipe(d.DeviceInfo)
 		for _, set := range sets {
-			if set.names == dataProbes && slow && os.Getenv("GANTRY_TEST_LONG") == "" {
-				t.Log("llvmpipe takes a minute to build the data probes; set GANTRY_TEST_LONG to run them")
+			if set.names == "bigValues" && slow && os.Getenv("GANTRY_TEST_LONG") == "" {
+				t.Log("llvmpipe takes a minute to build the copies of bigValues; set GANTRY_TEST_LONG to run it")
+				continue
+			}
+			if set.names == dataProbes && slow && testenv.Sampled() {
+				t.Log("llvmpipe is slow to build the data probes; they run with GANTRY_TEST_REQUIRE=go, and without -short")
 				continue
 			}
 			for which, name := range strings.Fields(set.names) {
@@ -101,11 +112,13 @@ func TestKernelsMeanWhatGoMeans(t *testing.T) {
 						return
 					}
 					for i, got := range download(t, d, out) {
-						if name == "packageMath" && testdev.Lavapipe(d.DeviceInfo) && special[float64](inputs[i].a) == 0 {
-							continue // the float next to zero is subnormal
+						p := inputs[i]
+						want := set.inGo(which, p.a, p.b)
+						if name == "packageMath" && testdev.Lavapipe(d.DeviceInfo) && special[float64](p.a) == 0 {
+							got[nextafter] = want[nextafter] // it is subnormal, and lavapipe flushes those of float64 too
 						}
-						if p := inputs[i]; got != set.inGo(which, p.a, p.b) {
-							t.Fatalf("for %d and %d\n got %d\nwant %d", p.a, p.b, got, set.inGo(which, p.a, p.b))
+						if got != want {
+							t.Fatalf("for %d and %d\n got %d\nwant %d", p.a, p.b, got, want)
 						}
 					}
 				})

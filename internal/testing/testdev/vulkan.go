@@ -1,9 +1,11 @@
 package testdev
 
 import (
+	_ "embed"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,6 +22,11 @@ func OnlyVulkan() bool { return os.Getenv(formatVariable) == string(devimage.For
 // Lavapipe reports whether a device is Mesa's Vulkan device on the CPU.
 func Lavapipe(info gantry.DeviceInfo) bool { return info.Driver == "vulkan" && info.Kind == driver.CPU }
 
+// validation has the variables that turn on Khronos's validation layer. scripts/validate-vulkan reads them too.
+//
+//go:embed validation.env
+var validation string
+
 // VulkanCommand returns a command whose one Vulkan device is lavapipe, under
 // Khronos's validation layer with its checks of synchronisation. It needs a
 // process to itself, because LLVMs clash.
@@ -27,11 +34,9 @@ func VulkanCommand(t *testing.T, program string, args ...string) *exec.Cmd {
 	t.Helper()
 	file := func(path string) string { return testenv.File(t, testenv.Lavapipe, testenv.Tools("vulkan", path)) }
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Env = append(os.Environ(),
+	cmd.Env = append(append(os.Environ(), strings.Fields(validation)...),
 		"GANTRY_VULKAN_LIBRARY="+file("lib/libvulkan.so.1"), "VK_DRIVER_FILES="+file("share/vulkan/icd.d/lvp_icd.*.json"),
-		"VK_LAYER_PATH="+file("share/vulkan/explicit_layer.d"), "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation",
-		"VK_LAYER_VALIDATE_SYNC=1", "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC=1", "VK_LAYER_REPORT_FLAGS=error,warn,perf",
-		"VK_LAYER_CHECK_SHADERS_CACHING=0", formatVariable+"="+string(devimage.FormatVulkan),
+		"VK_LAYER_PATH="+file("share/vulkan/explicit_layer.d"), formatVariable+"="+string(devimage.FormatVulkan),
 		"GANTRY_TEST_REQUIRE=", "GANTRY_CACHE=off", "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
@@ -52,6 +57,23 @@ func RunVulkan(t *testing.T, program string, args ...string) string {
 func AgainOnVulkan(t *testing.T, tests ...string) {
 	t.Helper()
 	requirePassed(t, RunVulkan(t, os.Args[0], again(tests)...), "vulkan:0", tests)
+}
+
+// AllAgainOnVulkan runs all of the package's tests again, on lavapipe, but for those
+// that match one of the patterns. None may skip that device.
+func AllAgainOnVulkan(t *testing.T, except ...string) {
+	t.Helper()
+	testenv.OnlyInFull(t, "lavapipe builds slowly")
+	if OnlyVulkan() {
+		t.Skip("this is that run")
+	}
+	out := RunVulkan(t, os.Args[0], "-test.v", "-test.skip="+strings.Join(append(except, t.Name()), "|"))
+	ends := func(how string) []string {
+		return regexp.MustCompile(`--- `+how+`: \S*/vulkan:0\S*`).FindAllString(out, -1)
+	}
+	if skipped := ends("SKIP"); skipped != nil || ends("PASS") == nil {
+		t.Errorf("not every test ran on the device: %q\n%s", skipped, out)
+	}
 }
 
 func again(tests []string) []string {

@@ -59,3 +59,5 @@ func TestPureFunctionsOfAnyStandardPackageMeanWhatGoMeans(t *testing.T) {
 		}
 	})
 }
+
+func TestKernelsMeanTheSameOnVulkan(t *testing.T) { testdev.AllAgainOnVulkan(t) }

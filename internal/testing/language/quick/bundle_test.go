@@ -108,3 +108,5 @@ func TestALoopSeesItsOwnStoresAndStopsAtItsFault(t *testing.T) {
 		}
 	})
 }
+
+func TestKernelsMeanTheSameOnVulkan(t *testing.T) { testdev.AllAgainOnVulkan(t) }

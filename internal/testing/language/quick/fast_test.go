@@ -85,7 +85,8 @@ func extremes(t kernel.Thread, in, out [][2]float32) {
 
 // From sm_80 on, these are one instruction.
 func TestMinAndMaxTellZerosApartAndKeepNaNs(t *testing.T) {
-	edges := []float32{0, float32(math.Copysign(0, -1)), 1, -1, 1e-45, float32(math.NaN()), float32(math.Inf(-1))}
+	const subnormal = 1e-45
+	edges := []float32{0, float32(math.Copysign(0, -1)), 1, -1, subnormal, float32(math.NaN()), float32(math.Inf(-1))}
 	var in [][2]float32
 	for _, x := range edges {
 		for _, y := range edges {
@@ -93,12 +94,12 @@ func TestMinAndMaxTellZerosApartAndKeepNaNs(t *testing.T) {
 		}
 	}
 	test := func(t *testing.T, s *gantry.Stream) {
-		if s.Device().Info().FlushesSubnormals {
-			t.Skip("the device flushes subnormal numbers")
-		}
 		out := upload(t, s, in)
 		expect.OK(t, launchExtremes(s, gantry.Over(len(in)), upload(t, s, in), out))
 		for i, got := range download(t, s, out) {
+			if x, y := in[i][0], in[i][1]; s.Device().Info().FlushesSubnormals && (x == subnormal || y == subnormal) {
+				continue
+			}
 			for j, want := range [2]float32{min(in[i][0], in[i][1]), max(in[i][0], in[i][1])} {
 				if math.Float32bits(got[j]) != math.Float32bits(want) && !(math.IsNaN(float64(got[j])) && math.IsNaN(float64(want))) {
 					t.Errorf("of %v: got %v", in[i], got)

@@ -94,3 +94,5 @@ func TestThreadThatIsAlwaysSetCostsNoCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestKernelsMeanTheSameOnVulkan(t *testing.T) { testdev.AllAgainOnVulkan(t) }
