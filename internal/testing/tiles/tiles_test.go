@@ -419,9 +419,8 @@ func TestPtxasKeepsEachArchitecturesSumsInRegisters(t *testing.T) {
 	if work.RaceEnabled {
 		t.Skip("has nothing to race")
 	}
-	latest, file := testenv.Program(t, testenv.CUDATools, "ptxas"), filepath.Join(t.TempDir(), "k.ptx")
-	forVolta := testenv.File(t, testenv.CUDATools, testenv.Tools("cuda12", "bin", "ptxas")) // CUDA 13 has dropped it
-	for _, c := range []struct{ arch, kernel, want string }{
+	type check struct{ arch, kernel, want string }
+	checks := []check{
 		{"sm_70", "pipelined .Float16", "mma.sync.aligned.m8n8k4.row.row.f32.f16"},
 		{"sm_72", "rows .Float16", "mma.sync.aligned.m8n8k4.row.col.f32.f16"},
 		{"sm_75", "overwrite", "fma.rn.f32"},
@@ -434,16 +433,28 @@ func TestPtxasKeepsEachArchitecturesSumsInRegisters(t *testing.T) {
 		{"sm_90a", "pipelined .Float16", "wgmma.wait_group.sync.aligned 1"},
 		{"sm_90", "rows BFloat16", "mma.sync.aligned.m16n8k16.row.col.f32.bf16"},
 		{"sm_90a", "inOneWarpgroup deep", "wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16"},
-	} {
-		text := string(image(t, ptxFor(c.arch), strings.Fields(c.kernel)...).Data)
-		expect.OK(t, os.WriteFile(file, []byte(text), 0o666))
-		ptxas := latest
-		if c.arch == "sm_70" || c.arch == "sm_72" {
-			ptxas = forVolta
+	}
+	if !testenv.Sampled() {
+		for _, arch := range strings.Fields("sm_50 sm_52 sm_53 sm_60 sm_61 sm_62") {
+			checks = append(checks, check{arch, "overwrite", "fma.rn.f32"})
 		}
-		report := testenv.Run(t, ptxas, "-arch="+c.arch, "-Werror", "-v", "-o", file+".cubin", file)
-		if !strings.Contains(text, c.want) || strings.Contains(text, ".local") || strings.Contains(report, "serialized") {
-			t.Errorf("for %s, %s lacks %s, uses local memory, or has its products serialised:\n%s", c.arch, c.kernel, c.want, report)
+		for _, arch := range strings.Fields("sm_87 sm_100 sm_103 sm_110 sm_120 sm_121") {
+			checks = append(checks, check{arch, "rows .Float16", "mma.sync.aligned.m16n8k16.row.col.f32.f16"})
 		}
+	}
+	for _, c := range checks {
+		t.Run(c.arch+" "+c.kernel, func(t *testing.T) {
+			t.Parallel()
+			ptxas, file := testenv.Program(t, testenv.CUDATools, "ptxas"), filepath.Join(t.TempDir(), "k.ptx")
+			if len(c.arch) == len("sm_75") && c.arch < "sm_75" { // where CUDA 13 starts
+				ptxas = testenv.File(t, testenv.CUDATools, testenv.Tools("cuda12", "bin", "ptxas"))
+			}
+			text := string(image(t, ptxFor(c.arch), strings.Fields(c.kernel)...).Data)
+			expect.OK(t, os.WriteFile(file, []byte(text), 0o666))
+			report := testenv.Run(t, ptxas, "-arch="+c.arch, "-Werror", "-v", "-o", file+".cubin", file)
+			if !strings.Contains(text, c.want) || strings.Contains(text, ".local") || strings.Contains(report, "serialized") {
+				t.Errorf("the code lacks %s, uses local memory, or has its products serialised:\n%s", c.want, report)
+			}
+		})
 	}
 }
