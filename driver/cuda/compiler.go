@@ -63,7 +63,7 @@ func (c *compiler) close() error {
 	return c.nvrtc.close()
 }
 
-// A cache entry is the kernels from cache.Encode, then the code.
+// A cache entry is the kernels as a value, then the code.
 const entryFormat = "cuda 3"
 
 // build compiles source for a device and has the result loaded. Cached code
@@ -107,11 +107,7 @@ func (c *compiler) build(source *devimage.Image, capability int, load func(*devi
 	if log != "" {
 		c.env.Logger.Debug("gantry: NVRTC has warnings", "driver", name, "log", log)
 	}
-	header, err := cache.Encode(code.Kernels)
-	if err == nil {
-		err = store.Put(key, append(header, code.Data...))
-	}
-	if err != nil {
+	if err := store.PutValue(key, code.Kernels, code.Data); err != nil {
 		c.env.Logger.Debug("gantry: compiled code is not cached", "driver", name, "error", err)
 	}
 	return load(code)

@@ -9,10 +9,9 @@ import (
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/cache"
 	"github.com/gantry-go/gantry/internal/errs"
-	"github.com/gantry-go/gantry/internal/slim"
 )
 
-// A cache entry is the kernels' parameters from cache.Encode, then the binary
+// A cache entry is the kernels' parameters as a value, then the binary
 // unless the driver keeps that itself.
 const entryFormat = "opencl 3"
 
@@ -35,9 +34,9 @@ func (d *device) buildCached(img *devimage.Image, options string) (*module, erro
 	if err != nil {
 		return nil, err
 	}
-	entry, err := m.entry()
+	binary, err := m.binary()
 	if err == nil {
-		err = d.cache.Put(key, entry)
+		err = d.cache.PutValue(key, m.known, binary)
 	}
 	if err != nil {
 		d.log.Debug("gantry: compiled code is not cached", "driver", apiName, "device", d.info.Name, "error", err)
@@ -85,16 +84,13 @@ func (d *device) buildBinary(img *devimage.Image, binary []byte, options string)
 	return d.build(img, programID(h), err, options)
 }
 
-func (m *module) entry() ([]byte, error) {
+// binary returns nothing if the driver keeps that itself.
+func (m *module) binary() ([]byte, error) {
 	d := m.dev
-	header, err := cache.Encode(m.known)
-	if err != nil {
-		return nil, err
-	}
 	// PoCL makes a kernel's machine code at its first launch, and keeps that in a
 	// cache of its own. Asked for a binary, it first compiles every kernel.
 	if d.name == pocl && len(m.names) > 1 {
-		return header, nil
+		return nil, nil
 	}
 
 	// An imported context may have more devices, and the program has them all.
@@ -108,5 +104,5 @@ func (m *module) entry() ([]byte, error) {
 		binaries[i] = &make([]byte, size+1)[0]
 	}
 	q.read(programBinaries, uintptr(len(binaries))*wordSize, unsafe.Pointer(&binaries[0]))
-	return slim.Concat(header, unsafe.Slice(binaries[ours], sizes[ours])), q.err
+	return unsafe.Slice(binaries[ours], sizes[ours]), q.err
 }

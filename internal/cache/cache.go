@@ -63,9 +63,11 @@ func (c *Cache) path(key Key) string {
 	return filepath.Join(c.dir, fmt.Sprintf("%064x", h.Sum(nil))+entrySuffix)
 }
 
-// header returns what comes before the data in a file. Its length depends on the key alone.
+// A file is a header of this size, the key and the data.
+const headerSize = len("2 ") + 16 + 1 + 8 + 1 + 16 + 1
+
 func header(key Key, data []byte) []byte {
-	return fmt.Appendf(nil, "2 %016x %08x %016x %s", len(data), crc32.ChecksumIEEE(data), len(key), key)
+	return fmt.Appendf(nil, "2 %016x %08x %016x ", len(data), crc32.ChecksumIEEE(data), len(key))
 }
 
 // Get returns what Put stored under key, if it is still there and intact.
@@ -79,11 +81,11 @@ func (c *Cache) Get(key Key) (data []byte, ok bool) {
 		return nil, false
 	}
 	file, err := os.ReadFile(path)
-	start := len(header(key, nil))
-	if err != nil || len(file) < start {
+	start := headerSize + len(key)
+	if err != nil || len(file) < start || Key(file[headerSize:start]) != key {
 		return nil, false
 	}
-	if data = file[start:]; !bytes.Equal(file[:start], header(key, data)) {
+	if data = file[start:]; !bytes.Equal(file[:headerSize], header(key, data)) {
 		return nil, false
 	}
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // a read-only cache still serves
@@ -96,7 +98,7 @@ func (c *Cache) Put(key Key, data []byte) error {
 	if c == nil {
 		return nil
 	}
-	file := append(header(key, data), data...)
+	file := append(append(header(key, data), key...), data...)
 	if size := occupied(int64(len(file))); size > c.limit {
 		return errs.Errorf("cache: an entry of %d bytes is over the limit of %d; raise %s", size, c.limit, sizeSetting)
 	}

@@ -6,12 +6,22 @@ import (
 	"reflect"
 )
 
-// Encode returns an entry that holds a value. The value is made of booleans,
-// integers, strings, arrays, slices, maps and structs. It is an error if any other
+// PutValue stores a value and the bytes that follow it, for Decode. The value is made of
+// booleans, integers, strings, arrays, slices, maps and structs. It is an error if any other
 // part, or an unexported field, is not zero: Decode would not give it back.
-//
+func (c *Cache) PutValue(key Key, value any, rest []byte) error {
+	if c == nil {
+		return nil
+	}
+	entry, err := encode(value)
+	if err != nil {
+		return err
+	}
+	return c.Put(key, append(entry, rest...))
+}
+
 // The standard library's decoders would add a quarter of a megabyte to every program.
-func Encode(value any) ([]byte, error) {
+func encode(value any) ([]byte, error) {
 	var e encoder
 	if e.value(reflect.ValueOf(value)); e.lost != nil {
 		return nil, errors.New("cache: an entry cannot hold a part of type " + e.lost.String())
@@ -79,7 +89,7 @@ func (e *encoder) value(v reflect.Value) {
 
 // Decode fills in the zero value that pointer points to from the start of an
 // entry, and returns the rest. The value's byte slices are parts of the entry.
-// It is an error if a struct's fields are not those that Encode saw.
+// It is an error if a struct's fields are not those that PutValue saw.
 func Decode(entry []byte, pointer any) (rest []byte, err error) {
 	d := decoder{rest: entry}
 	if d.value(reflect.ValueOf(pointer).Elem()); d.failed {

@@ -31,7 +31,7 @@ func newSample() sample {
 
 func encoded(t *testing.T, value any) []byte {
 	t.Helper()
-	entry, err := Encode(value)
+	entry, err := encode(value)
 	must(t, err)
 	return entry
 }
@@ -44,7 +44,7 @@ func TestAValueThatWouldNotComeBackIsRefused(t *testing.T) {
 		"error":   devimage.Image{Err: errors.ErrUnsupported},
 		"int":     [1]hidden{{1}},
 	} {
-		if entry, err := Encode(value); entry != nil || err == nil || !strings.HasSuffix(err.Error(), "type "+part) {
+		if entry, err := encode(value); entry != nil || err == nil || !strings.HasSuffix(err.Error(), "type "+part) {
 			t.Errorf("%s: got %q, %v", part, entry, err)
 		}
 	}

@@ -106,11 +106,7 @@ func (c *Compiler) Lower(img *devimage.Image, v Variant, device devimage.Target)
 	if code, err = emit(k.Kernel, t); err != nil {
 		return code, duties, unusable(err)
 	}
-	entry, err := cache.Encode(code)
-	if err == nil {
-		err = store.Put(key, entry)
-	}
-	if err != nil {
+	if err := store.PutValue(key, code, nil); err != nil {
 		c.log.Debug("gantry: a lowered kernel is not cached", "kernel", v.Kernel, "error", err)
 	}
 	return code, duties, nil

@@ -14,7 +14,7 @@ const (
 
 func among(words, word string) bool { return strings.Contains(words, " "+word+" ") }
 
-// A scanner cuts Go into tokens, as package go/scanner does in ten times the code.
+// A scanner cuts Go into tokens, as package go/scanner does, which would add 64 KB to every program.
 // Text that is not Go gives tokens too.
 type scanner struct {
 	text     string

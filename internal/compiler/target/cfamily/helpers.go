@@ -1,6 +1,7 @@
 package cfamily
 
 import (
+	"embed"
 	"strings"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
@@ -55,12 +56,21 @@ func (m *module) helper(name string, args ...string) string {
 	return "gantry_" + name + "(" + strings.Join(args, ", ") + ")"
 }
 
+// The helper gantry_a or gantry_a_b is in a.cl.
+//
+//go:embed helpers/*.cl
+var helperFiles embed.FS
+
 func (m *module) include(file string) {
 	if slim.Contains(m.included, file) {
 		return
 	}
 	m.included = append(m.included, file)
-	source := helperSource(file)
+	text, err := helperFiles.ReadFile("helpers/" + file + ".cl")
+	if err != nil {
+		panic(err) // only this package names helpers
+	}
+	source := string(text)
 	if file == "dadd" {
 		m.include("fadd")
 	} else if file != "float" && strings.Contains(source, "gantry_opaque") {
