@@ -4,7 +4,7 @@ import "github.com/gantry-go/gantry/internal/compiler/ir"
 
 // promote replaces with variables each private memory that no Ref names and that
 // is accessed only at constant offsets. Go's types make all accesses at one
-// offset alike. It reports whether there was any.
+// offset alike, but that an atomic operation takes a float as its bits. It reports whether there was any.
 func promote(k *ir.Kernel) (changed bool) {
 	pinned := map[*ir.Memory]bool{}
 	for in := range ir.Walk(k.Body) {
@@ -24,27 +24,35 @@ func promote(k *ir.Kernel) (changed bool) {
 	type cell struct {
 		m      *ir.Memory
 		offset int64
-		t      ir.Type // differs only in an access that a check never lets happen
+		t      ir.Type // with a float as an integer; differs only in an access that a check never lets happen
 	}
 	vars := map[cell]*ir.Var{}
 	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		if !in.Touches(ir.Private) || pinned[in.Mem] {
 			return in
 		}
-		c := cell{in.Mem, in.Args[0].Int() + in.Imm, in.Type}
-		if in.Op == ir.OpStore {
-			c.t = in.Args[1].Type
+		t := in.Accessed()
+		c := cell{in.Mem, in.Args[0].Int() + in.Imm, t}
+		if t.IsFloat() {
+			c.t = ir.Int(t.Size())
 		}
 		if vars[c] == nil {
-			vars[c] = &ir.Var{Name: in.Mem.Name, Type: c.t}
+			vars[c] = &ir.Var{Name: in.Mem.Name, Type: t}
 		}
 		if in.Op == ir.OpLoad {
-			return lowBytes(b, b.Get(vars[c]), in.Width)
+			return lowBytes(b, bitsAs(b, t, b.Get(vars[c])), in.Width)
 		}
-		b.Set(vars[c], in.Args[1])
+		b.Set(vars[c], bitsAs(b, vars[c].Type, in.Args[1]))
 		return nil
 	})
 	return true
+}
+
+func bitsAs(b *ir.Builder, t ir.Type, x *ir.Instr) *ir.Instr {
+	if x.Type == t {
+		return x
+	}
+	return b.Typed(ir.OpBitcast, t, x)
 }
 
 func lowBytes(b *ir.Builder, x *ir.Instr, n int) *ir.Instr {

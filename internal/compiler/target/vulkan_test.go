@@ -139,7 +139,7 @@ func TestEachLongDivisionGivesItsOwnAddress(t *testing.T) {
 	})
 }
 
-// NVIDIA's Vulkan driver 580 gets these wrong in random kernels 43 and 39, where a sum takes the product and a choice is compared.
+// NVIDIA's Vulkan driver 580 gets these wrong in some random kernels, where a sum takes the product and a choice is compared.
 func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
 	k := build("narrowed", [3]int{2, 1, 1}, func(b *builder) {
 		short := func(x *ir.Instr) *ir.Instr { return b.With(ir.OpShrS, b.With(ir.OpShl, x, 16), 16) }
@@ -158,7 +158,7 @@ func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
 	})
 }
 
-// Without its remedy, NVIDIA's Vulkan driver 580 gets such counts wrong in random kernels 6343, 6801, 6948 and 7251.
+// Without its remedy, NVIDIA's Vulkan driver 580 gets such counts wrong in a few of the random kernels.
 // This kernel is too simple to show that, so run those after a change to the remedy.
 func TestTheOnesOfNarrowLoadsAreCounted(t *testing.T) {
 	k := build("ones", [3]int{2, 1, 1}, func(b *builder) {
@@ -178,7 +178,7 @@ func TestTheOnesOfNarrowLoadsAreCounted(t *testing.T) {
 	})
 }
 
-// NVIDIA's Vulkan driver 580 gets this wrong in random kernel 883.
+// NVIDIA's Vulkan driver 580 gets this wrong in a random kernel.
 func TestAWidenedIntegerIsShiftedBy31(t *testing.T) {
 	k := build("shifted", [3]int{2, 1, 1}, func(b *builder) {
 		wide := func(i int) *ir.Instr { return b.Typed(ir.OpExtendS, ir.I64, b.get(ir.I32, i, 3)) }

@@ -10,7 +10,7 @@ import (
 	"github.com/gantry-go/gantry/kernel"
 )
 
-const callProbes = `methods generics literals variadics standardLibrary localAtomics`
+const callProbes = `methods generics literals variadics standardLibrary localAtomics localFloatAtomics`
 
 func calls(which int, a, b int64) row {
 	switch which {
@@ -24,8 +24,10 @@ func calls(which int, a, b int64) row {
 		return row{total(), total(a), total(a, b, 3), total([]int64{b, b}...), total(divmod(a, b))}
 	case 4:
 		return standardLibrary(a, b)
+	case 5:
+		return localAtomics(a, b)
 	}
-	return localAtomics(a, b)
+	return localFloatAtomics(a, b)
 }
 
 type (
@@ -150,4 +152,14 @@ func localAtomics(a, b int64) row {
 		int64(n.Add(int32(b))), bit(n.CompareAndSwap(2, 9)), int64(n.Swap(4)), int64(n.Load()), int64(atomic.OrUint32(&x, 5)),
 		int64(kernel.AtomicMin(&x, uint32(b))), kernel.AtomicMax(&a, b), kernel.AtomicAnd(&a, 0xff0), int64(x), a,
 	}
+}
+
+// These take a float as its bits, and must meet the ordinary accesses all the same.
+func localFloatAtomics(a, b int64) row {
+	var x [4]float32
+	x[0], x[1], x[2] = float32(int16(a)), float32(int8(b)), 3
+	kernel.AtomicStore(&x[3], x[1])
+	loaded, swapped, least := kernel.AtomicLoad(&x[0]), kernel.AtomicSwap(&x[1], 7), kernel.AtomicMin(&x[2], x[0])
+	kernel.AtomicAdd(&x[1], 1)
+	return row{int64(loaded), int64(swapped), int64(least), int64(x[1]), int64(x[2]), int64(x[3])}
 }

@@ -115,12 +115,15 @@ import (
 	"math/bits"
 	"sync/atomic"
 
+	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/internal/testing/random/compare"
 	"github.com/gantry-go/gantry/internal/testing/random/parts"
 	"github.com/gantry-go/gantry/kernel"
 )
 
-var _, _, _ = math.Pi, bits.UintSize, atomic.Bool{}
+var _, _, _, _ = math.Pi, bits.UintSize, atomic.Bool{}, gantry.Grid{}
+
+const groupX = compare.GroupX
 `
 
 // source returns a package of count kernels.

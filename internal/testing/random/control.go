@@ -135,6 +135,9 @@ func (g *generator) countingHead() string {
 
 // functionHead opens a range over a function.
 func (g *generator) functionHead() string {
+	if g.called {
+		return g.rangeHead()
+	}
 	i := g.local("i")
 	if x, t := g.place(writable, (*typ).indexed, 1); t != nil && g.oneIn(2) {
 		v := g.local("v")

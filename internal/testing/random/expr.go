@@ -81,7 +81,10 @@ func (g *generator) constant(t *typ) string {
 		if x <<= 64 - t.bits; t.signed {
 			return fmt.Sprintf("%s(%d)", t.name, int64(x)>>(64-t.bits))
 		}
-		return fmt.Sprintf("%s(%d)", t.name, x>>(64-t.bits))
+		if x >>= 64 - t.bits; t == g.generic.integer && x > math.MaxInt64 { // Go would take it for an int first
+			return fmt.Sprintf("%s(uint64(%d))", t.name, x)
+		}
+		return fmt.Sprintf("%s(%d)", t.name, x)
 	case float:
 		return fmt.Sprintf("%s(%v)", t.name, pick(g, 0, 1, -1, 2, 0.5, 0.1, 3, 1e30, -1e-30, 1<<24+1, g.NormFloat64()))
 	case complexNumber:
@@ -102,6 +105,10 @@ func (g *generator) condition(depth int) string {
 		return g.binary(g.floatType(), depth, "==", "!=", "<", "<=", ">", ">=")
 	case 5:
 		return fmt.Sprintf("(%s&%d == 0)", g.expr(g.intType(), depth), 1+g.IntN(7))
+	case 6:
+		if name := pick(g, "Float16", "BFloat16"); g.oneIn(4) {
+			return g.half(name, depth) + ".Less(" + g.half(name, 0) + ")"
+		}
 	}
 	return g.binary(g.intType(), depth, "==", "!=", "<", "<=", ">", ">=")
 }

@@ -14,7 +14,7 @@ type function struct {
 	closure bool
 	params  []*typ
 	results []*typ
-	cost    int // its statements, which every call inlines
+	cost    int // its statements, which each call takes from the budget
 }
 
 // pure reports whether a call can change nothing that an expression reads.
@@ -23,10 +23,22 @@ func (f *function) pure() bool {
 }
 
 func (g *generator) declareFunction() {
-	f := &function{name: g.global("f"), params: []*typ{intT}}
-	if f.method = len(g.structs) > 0 && g.oneIn(2); f.method {
+	var receiver *typ
+	if len(g.structs) > 0 && g.oneIn(2) {
 		t := pick(g, g.structs...)
-		f.params = []*typ{pick(g, t, pointerTo(t)), intT}
+		receiver = pick(g, t, pointerTo(t))
+	}
+	g.budget = 2 + g.IntN(4)
+	g.funcs = append(g.funcs, g.function(receiver, g.shortBody))
+}
+
+func (g *generator) shortBody() string { return g.statements(1 + g.IntN(4)) }
+
+// function declares a function, or a method if receiver is not nil.
+func (g *generator) function(receiver *typ, body func() string) *function {
+	f := &function{name: g.global("f"), params: []*typ{intT}}
+	if f.method = receiver != nil; f.method {
+		f.params = []*typ{receiver, intT}
 	}
 	for range g.IntN(3) {
 		t := pick(g, g.palette...)
@@ -35,17 +47,19 @@ func (g *generator) declareFunction() {
 	for range pick(g, 0, 1, 1, 1, 2, 3) {
 		f.results = append(f.results, pick(g, g.palette...))
 	}
-	g.budget = 2 + g.IntN(4)
-	params, rest := g.define(f)
-	receiver := ""
+	params, rest := g.define(f, body)
+	of := ""
 	if f.method {
-		receiver, params = "("+params[0]+") ", params[1:]
+		of, params = "("+params[0]+") ", params[1:]
 	}
-	g.decls = append(g.decls, fmt.Sprintf("func %s%s(tr *parts.Trace, %s) %s", receiver, f.name, strings.Join(params, ", "), rest))
-	g.funcs = append(g.funcs, f)
+	g.decls = append(g.decls, fmt.Sprintf("func %s%s(tr *parts.Trace, %s) %s", of, f.name, strings.Join(params, ", "), rest))
+	return f
 }
 
 func (g *generator) closure() string {
+	if g.called {
+		return ""
+	}
 	f := &function{name: g.local("do"), closure: true}
 	for range g.IntN(3) {
 		f.params = append(f.params, g.scalarType())
@@ -53,13 +67,13 @@ func (g *generator) closure() string {
 	for range g.IntN(3) {
 		f.results = append(f.results, g.scalarType())
 	}
-	params, rest := g.define(f)
+	params, rest := g.define(f, g.shortBody)
 	g.funcs = append(slices.Clip(g.funcs), f)
 	return fmt.Sprintf("%s := func(%s) %s\n%s", f.name, strings.Join(params, ", "), rest, g.useCall(f))
 }
 
 // define writes a function's parameters, and then its results and body.
-func (g *generator) define(f *function) (params []string, rest string) {
+func (g *generator) define(f *function, statements func() string) (params []string, rest string) {
 	before := g.budget
 	rest = g.within(func() string {
 		g.targets = nil
@@ -85,7 +99,7 @@ func (g *generator) define(f *function) (params []string, rest string) {
 			}
 			return "return " + strings.Join(values, ", ")
 		}
-		body := g.statements(1 + g.IntN(4))
+		body := statements()
 		if named && g.oneIn(2) {
 			body += "\nreturn"
 		} else {

@@ -11,7 +11,7 @@ const groupSize = compare.GroupX * compare.GroupY
 
 // uniform returns a small int that is the same throughout a group.
 func (g *generator) uniform() string {
-	return pick(g, "2", "t.Size().Y", "(t.Group().X + 1)", "(t.Groups().X - t.Group().X)", "(first + 1)")
+	return pick(g, "2", "t.Size().Y", "(t.Group().X + 1)", "(t.Groups().X - t.Group().X)", "(first + 1)", "(t.Global().X/groupX + 1)")
 }
 
 // together returns statements that the whole group runs, in which the items
@@ -19,12 +19,9 @@ func (g *generator) uniform() string {
 func (g *generator) together(t *typ, depth int) string {
 	nested := func() string { return g.together(t, depth-1) }
 	return g.within(func() string {
-		if depth == 0 && g.oneIn(6) {
-			return g.reduction()
-		} else if depth == 0 && g.oneIn(6) {
-			return g.tiled()
-		} else if depth == 0 {
-			return g.exchange(t)
+		if depth == 0 {
+			exchange := func() string { return g.exchange(t) }
+			return pick(g, exchange, exchange, exchange, exchange, g.tiled, g.reduction, g.collective, g.collective)()
 		}
 		switch g.IntN(4) {
 		case 0:
@@ -81,13 +78,39 @@ tr.Mix(sums[j])
 }`, pick(g, "0", "t.Group().X"), g.uniform(), pick(g, "1", "2"), load, groupSize-1)
 }
 
-// reduction adds up the group through sub-groups, whose size does not show.
-func (g *generator) reduction() string {
-	x := g.expr(uint32T, nesting)
-	if g.oneIn(2) {
-		return "tr.Mix(uint64(" + fmt.Sprintf(pick(g, "kernel.GroupReduceAdd(t, %s)", "kernel.GroupScanAdd(t, %s)", "kernel.GroupScanMax(t, %s)",
-			"kernel.GroupReduceMin(t, %s)", "kernel.GroupBroadcast(t, %s, "+g.uniform()+"&7)", "parts.Mirror(t, %s)"), x) + "))"
+// collective returns a block in which the items combine values by a function of package kernel.
+func (g *generator) collective() string {
+	return g.within(pick(g, g.overGroup, g.overGroup, g.subGroupScan, g.subGroupExchange))
+}
+
+// addend returns a number whose sums over a group are the same in any order.
+func (g *generator) addend(t *typ) string {
+	if t.kind == float {
+		return t.name + "(" + g.expr(int16T, nesting) + ")"
 	}
-	part := pick(g, "kernel.ReduceAdd(t, "+x+")", "uint32(bits.OnesCount64(kernel.Ballot(t, "+x+"&1 == 0)))")
-	return fmt.Sprintf("if part := %s; t.Lane() == 0 {\nkernel.AtomicAdd(total, part)\n}\nt.Barrier()\ntr.Mix(uint64(*total))\nt.Barrier()", part)
+	return g.expr(t, nesting)
+}
+
+// overGroup calls a function that takes a value from each item of the group.
+func (g *generator) overGroup() string {
+	t := g.numberType()
+	var call string
+	names := []string{g.local("v")}
+	switch g.IntN(7) {
+	case 0:
+		call = fmt.Sprintf("kernel.Group%sAdd(t, %s)", pick(g, "Reduce", "Scan"), g.addend(t))
+	case 1, 2:
+		call = fmt.Sprintf("kernel.Group%s%s(t, %s)", pick(g, "Reduce", "Scan"), pick(g, "Min", "Max"), g.expr(t, nesting))
+	case 3:
+		call, names = "kernel.GroupExclusiveScanAdd(t, "+g.addend(t)+")", append(names, g.local("v"))
+	case 4:
+		t = g.elementType()
+		call = fmt.Sprintf("kernel.GroupBroadcast(t, %s, %s*%d&%d)", g.expr(t, nesting), g.uniform(), 1+g.IntN(40), groupSize-1)
+	default:
+		call = fmt.Sprintf("parts.Mirror(t, %s, %s)", g.expr(t, nesting), pick(g, "0", "len(source)/4", "t.Size().X*t.Groups().X"))
+	}
+	for _, name := range names {
+		g.declare(name, t, false)
+	}
+	return "{\n" + strings.Join(names, ", ") + " := " + call + "\n" + g.statements(1) + "\n}"
 }

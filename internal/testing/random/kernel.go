@@ -25,7 +25,8 @@ type generator struct {
 
 	hazards bool // it may panic
 	needs   devimage.Features
-	counter *typ // of the elements of the parameter counters, where that is in scope
+	counter *typ          // of the elements of the parameter counters, where that is in scope
+	large   func() string // makes the calls of the large functions, if there are any
 
 	params, setup, args []string // of the kernel, and of the code that launches it
 }
@@ -66,19 +67,25 @@ func generate(seed uint64, size int) (decls, launch string) {
 	for range g.IntN(4) {
 		g.declareFunction()
 	}
+	if hasCalls(seed) {
+		g.declareLarge()
+	}
+	if g.oneIn(3) {
+		g.declareTypeParams()
+	}
 	g.budget = size
-	grouped := g.oneIn(5)
+	grouped := g.oneIn(3)
 	body := g.within(func() string { return g.body(grouped) })
 
 	directive := "//gantry:kernel"
 	if grouped {
-		directive += fmt.Sprintf(" group=%d,%d", compare.GroupX, compare.GroupY)
+		directive += " group=" + pick(g, fmt.Sprintf("%d,%d", compare.GroupX, compare.GroupY), fmt.Sprintf("groupX,%d/groupX", groupSize))
 	}
-	g.decls = append(g.decls, fmt.Sprintf("%s\nfunc k%d(t kernel.Thread, first, far int, traces []parts.Trace, %s) {\n%s\n}",
-		directive, seed, strings.Join(g.params, ", "), body))
-	launch = fmt.Sprintf("{Seed: %d, Grouped: %t, Needs: %d, Launch: func(r *compare.Run) error {\n%s\n"+
-		"return launchK%[1]d(r.Stream, r.Grid, r.First+r.Far, r.Far, compare.Buffer[parts.Trace](r), %[5]s)\n}},",
-		seed, grouped, g.needs, strings.Join(g.setup, "\n"), strings.Join(g.args, ", "))
+	g.decls = append(g.decls, fmt.Sprintf("%s\nfunc k%d%s(t kernel.Thread, first, far int, traces []parts.Trace, %s) {\n%s\n}",
+		directive, seed, g.generic.declaration(), strings.Join(g.params, ", "), body))
+	run := g.launcher(fmt.Sprintf("%s\nreturn launchK%d%s(r.Stream, r.Grid, r.First+r.Far, r.Far, compare.Buffer[parts.Trace](r), %s)",
+		strings.Join(g.setup, "\n"), seed, g.generic.use(), strings.Join(g.args, ", ")))
+	launch = fmt.Sprintf("{Seed: %d, Grouped: %t, Needs: %d, Launch: %s},", seed, grouped, g.needs, run)
 	return strings.Join(g.decls, "\n\n"), launch
 }
 
@@ -86,7 +93,14 @@ func (g *generator) declareTable() {
 	name, t := g.global("table"), arrayOf(2+g.IntN(7), g.elementType())
 	var elements []string
 	for range t.len {
-		elements = append(elements, g.constant(t.elem))
+		x := g.constant(t.elem)
+		switch { // gen has to work out some of them
+		case t.elem.kind == float && g.oneIn(4):
+			x = fmt.Sprintf("%s(math.Inf(%d))", t.elem.name, pick(g, 1, -1))
+		case g.oneIn(4):
+			x = fmt.Sprintf("parts.Pick(%t, %s, %s)", g.oneIn(2), x, g.constant(t.elem))
+		}
+		elements = append(elements, x)
 	}
 	g.decls = append(g.decls, fmt.Sprintf("var %s = %s{%s}", name, t.name, strings.Join(elements, ", ")))
 	g.declare(name, t, true)
@@ -104,6 +118,15 @@ func (g *generator) body(grouped bool) string {
 	g.declare("id", intT, true)
 	lines = append(lines, pick(g, "tr := &traces[id]", "var trace parts.Trace\ntr := &trace", "trace := traces[id]\ntr := &trace"))
 	lines = append(lines, g.parameters()...)
+	if g.oneIn(4) {
+		lines = append(lines, g.message())
+	}
+	if g.generic.operation != nil {
+		lines = append(lines, g.surelyCall(g.generic.operation))
+	}
+	if g.large != nil {
+		lines = append(lines, g.large())
+	}
 	const finish = "traces[id] = *tr"
 	leave := func() string { return finish + "\nreturn" }
 	if !grouped {
@@ -113,48 +136,8 @@ func (g *generator) body(grouped bool) string {
 	t := g.valueType()
 	shared := fmt.Sprintf("tile := kernel.Shared[[%d]%s](t)\ntotal := kernel.Shared[uint32](t)\nstage := kernel.Shared[[%[1]d]uint32](t)\n_, _, _ = tile, total, stage",
 		groupSize, t.name)
-	g.params, g.args = append(g.params, "source []uint32"), append(g.args, "compare.Buffer[uint32](r)")
-	lines = append(lines, g.together(t, 2))
+	g.parameter("source", "[]uint32", "compare.Buffer[uint32](r)")
+	lines = append(lines, g.collective(), g.together(t, 2), g.collective())
 	g.leave = leave // past the last barrier
 	return shared + "\n" + strings.Join(append(lines, g.statements(3), finish), "\n")
-}
-
-// parameters declares the parameters, and returns the statements that give
-// each item its own window on the buffers that are written.
-func (g *generator) parameters() (lines []string) {
-	add := func(name, t, arg string) {
-		g.params, g.args = append(g.params, name+" "+t), append(g.args, arg)
-	}
-	// Buffers are compared whole, so they belong to no block that would observe them.
-	buffer := func(name string, t *typ, fixed bool) { g.vars = append(g.vars, variable{name, t, 0, fixed}) }
-	if g.oneIn(3) {
-		g.counter = pick(g, int32T, uint32T, int64T, uint64T, intT)
-		if g.counter.bits == 64 {
-			g.needs |= devimage.Atomics64
-		}
-		add("counters", "[]"+g.counter.name, "compare.Buffer["+g.counter.name+"](r)")
-	}
-	for i := range pick(g, 2, 3, 4, 6, 12) {
-		name := g.local("x")
-		if i > 0 && g.oneIn(2) {
-			t := pick(g, g.valueType(), pick(g, g.palette...))
-			add(name, t.name, "compare.Value["+t.name+"](r)")
-			g.declare(name, t, false)
-			continue
-		}
-		t := sliceOf(pick(g, g.elementType(), pick(g, g.palette[:4]...)))
-		g.setup = append(g.setup, name+" := compare.Buffer["+t.elem.name+"](r)")
-		if i > 0 && g.oneIn(4) {
-			add(name, t.name, name)
-			buffer(name, t, true)
-			continue
-		}
-		// Two parameters may be the same memory.
-		for _, param := range []string{name, name + "again"}[:pick(g, 1, 1, 2)] {
-			add(param, t.name, name)
-			lines = append(lines, fmt.Sprintf("%s = %[1]s[id*%[2]d : id*%[2]d+%[2]d : id*%[2]d+%[2]d]", param, window))
-			buffer(param, t, false)
-		}
-	}
-	return lines
 }

@@ -113,6 +113,11 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 		if n := strings.Count(all.String(), ".entry"); n != min(b.count, perPackage) {
 			t.Errorf("%d entry points for %d kernels", n, b.count)
 		}
+		for seed := b.seed; seed < b.seed+uint64(min(b.count, perPackage)); seed++ {
+			if hasCalls(seed) && !regexp.MustCompile(fmt.Sprintf(`\.func \w+k%df\d`, seed)).Match(all.Bytes()) {
+				t.Errorf("kernel %d has all its calls inlined", seed)
+			}
+		}
 		for i, module := range strings.Split(all.String(), ".version")[1:] {
 			file := filepath.Join(b.dir, fmt.Sprint(i, ".ptx"))
 			if err := os.WriteFile(file, []byte(".version"+module), 0o600); err != nil {
@@ -131,16 +136,49 @@ func TestAKernelDependsOnItsSeedAlone(t *testing.T) {
 }
 
 func TestKernelsCoverTheLanguage(t *testing.T) {
-	all := source("p", 1, 200, defaultSize)
+	all := source("p", 1, 300, defaultSize)
 	for _, pattern := range []string{
 		`break L\d`, `continue L\d`, `fallthrough`, `switch \{`, `:= range &`, `for _, \w+ = range`, `:= func\(`, `func \(\w+ \*`,
 		`\nreturn\n`, `, v\d+ := `, `panic\(`, `t\.Barrier`, `kernel\.AtomicMin`, `atomic\.Add`, `copy\(`, `table\d+\[`,
 		`complex128`, `uintptr`, `parts\.Swap`, `\.Turn\(`, `again`, `<<=`, `bits\.Rotate`, `kernel\.FMA`, `\[3\] = x\d+again\[`,
-		`make\(`, `append\(p\d+, p\d+\.\.\.`, `range parts\.Backward`, `range parts\.Below`, `kernel\.DotInt8`, `ToFloat16\(.*\.FMA\(`, `ToBFloat16\(.*\.Mul\(`,
+		`make\(`, `append\(\w+, p\d+\.\.\.`, `range parts\.Backward`, `range parts\.Below`, `kernel\.DotInt8`, `ToFloat16\(.*\.FMA\(`, `ToBFloat16\(.*\.Mul\(`,
 		`bits\.Add64`, `bits\.Sub64`, `bits\.Mul64`, `kernel\.NewRand`,
 	} {
 		if !regexp.MustCompile(pattern).MatchString(all) {
 			t.Errorf("nothing matches %s", pattern)
+		}
+	}
+}
+
+// A feature that only a few kernels have would hardly meet the others.
+func TestFeaturesAreCommon(t *testing.T) {
+	const seeds = 300
+	var kernels []string
+	for seed := range uint64(seeds) {
+		decls, launch := generate(seed, defaultSize)
+		kernels = append(kernels, decls+launch)
+	}
+	for percent, features := range map[int][]string{
+		10: {
+			"AtomicLoad(", "AtomicLoadAcquire(", "AtomicStoreRelease(", "AtomicCompareExchange(", "[N ~", "held.", "parts.View[", "[2]*gantry.Buffer",
+			"Float16(", "kernel.Dot", "make(", "append(", "range parts.",
+		},
+		3: {
+			"AtomicStore(", "AtomicSwap(", "kernel.Match(", "kernel.Scan", "kernel.Shuffle(", "kernel.Group", "parts.Gather(", "group=groupX",
+			"[Op interface", "F ~float", "compare.ViewAs[", "uint(tr.Sum>>7)", "kernel.NewRand(", "bits.Add64(", ".Less(", "math.Inf(",
+		},
+		1: {"ExclusiveScanAdd(", "kernel.GroupReduce", "kernel.GroupScan", "GroupBroadcast(", "parts.Mirror(", "kernel.Ballot(", "X/groupX"},
+	} {
+		for _, feature := range features {
+			n := 0
+			for _, k := range kernels {
+				if strings.Contains(k, feature) {
+					n++
+				}
+			}
+			if t.Logf("%3d %s", n, feature); 100*n < percent*seeds {
+				t.Errorf("%d of %d kernels have %s, which is under %d%%", n, seeds, feature, percent)
+			}
 		}
 	}
 }

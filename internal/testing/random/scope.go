@@ -21,6 +21,8 @@ type scope struct {
 	targets []*jumpTarget // innermost last
 	leave   func() string // makes a return statement; nil where there may be none
 	loops   int
+	generic typeParams
+	called  bool // the function is to stay a real call, so it has no function literal and copies no slice
 }
 
 func (g *generator) declare(name string, t *typ, fixed bool) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"go/token"
 	"strings"
 )
 
@@ -34,7 +35,7 @@ func (g *generator) statement() string {
 	simple := []func() string{
 		g.declaration, g.declaration, g.declaration, g.shadow, g.assignment, g.assignment, g.assignment,
 		g.update, g.update, g.update, g.tuple, g.referenceDeclaration, g.retarget, g.builtin,
-		g.callStatement, g.callStatement, g.jump, g.jump, g.hazard, g.atomic, g.neighbours, g.neighbours,
+		g.callStatement, g.callStatement, g.jump, g.jump, g.hazard, g.count, g.ownAtomic, g.neighbours, g.neighbours,
 		g.makeSlice, g.appendWithin,
 	}
 	compound := []func() string{g.ifStatement, g.ifStatement, g.loop, g.loop, g.loop, g.switchStatement, g.closure}
@@ -63,7 +64,9 @@ func (g *generator) declaration() string {
 }
 
 func (g *generator) shadow() string {
-	v, ok := g.variable(func(v variable) bool { return !v.fixed && v.kind == integer && v.depth < g.depth })
+	v, ok := g.variable(func(v variable) bool {
+		return !v.fixed && v.kind == integer && v.depth < g.depth && token.IsIdentifier(v.name)
+	})
 	if !ok {
 		return ""
 	}
@@ -141,10 +144,10 @@ func (g *generator) appendWithin() string {
 		return ""
 	}
 	head, n, added := "", "1", g.operand(v.elem, 1)
-	switch g.IntN(4) {
-	case 0:
+	switch form := g.IntN(4); {
+	case form == 0:
 		n, added = "2", added+", "+g.operand(v.elem, 1)
-	case 1: // which may overlap the room
+	case form == 1 && !g.called: // which may overlap the room
 		more := g.local("p")
 		head, n, added = more+" := "+g.reference(v.typ, writable)+"; ", "len("+more+")", more+"..."
 	}
@@ -169,7 +172,7 @@ func (g *generator) builtin() string {
 		return ""
 	case t.kind == pointer:
 		return "parts.Swap(" + g.reference(t, writable) + ", " + g.reference(t, writable) + ")"
-	case g.oneIn(4):
+	case g.called || g.oneIn(4):
 		return "clear(" + g.reference(t, writable) + ")"
 	}
 	return "tr.Mix(uint64(copy(" + g.reference(t, writable) + ", " + g.reference(t, writable) + ")))"
@@ -214,18 +217,6 @@ func (g *generator) hazard() string {
 	return fmt.Sprintf("if %s := %s; %s {\n%s[%[1]s] = %[5]s\n}", name, i, strings.ReplaceAll(guard, "%s", name), s, g.operand(u.elem, 0))
 }
 
-// atomic updates a counter of all the items, in a way that no order changes.
-func (g *generator) atomic() string {
-	if g.counter == nil {
-		return ""
-	}
-	i, x := g.IntN(5), g.expr(g.counter, 1)
-	if i == 0 && g.counter != intT && g.oneIn(2) {
-		return fmt.Sprintf("atomic.Add%s(&counters[0], %s)", strings.ToUpper(g.counter.name[:1])+g.counter.name[1:], x)
-	}
-	return fmt.Sprintf("kernel.Atomic%s(&counters[%d], %s)", []string{"Add", "Min", "Max", "And", "Or"}[i], i, x)
-}
-
 // hasChains picks the kernels with carry chains and random numbers. They are few,
 // because the host leaves a kernel with many wide products to its Go function.
 func hasChains(seed uint64) bool { return seed%10 == 0 }
@@ -253,6 +244,6 @@ func (g *generator) carryChain() string {
 // draw takes a few random numbers, as many as differ from item to item.
 func (g *generator) draw() string {
 	r := g.local("r")
-	return fmt.Sprintf("{\n%s := kernel.NewRand(%s, %s)\nfor range %s & 7 {\ntr.Mix(uint64(%[1]s.%[5]s()))\n}\n}",
-		r, g.operand(uint64T, 1), g.operand(uint64T, 1), g.expr(intT, 0), pick(g, "Uint32", "Uint64"))
+	use := pick(g, mix(r+".Uint32()", uint32T), mix(r+".Uint64()", uint64T), mix(r+".Float32()", float32T))
+	return fmt.Sprintf("{\n%s := kernel.NewRand(%s, %s)\nfor range %s & 7 {\n%s\n}\n}", r, g.operand(uint64T, 1), g.operand(uint64T, 1), g.expr(intT, 0), use)
 }

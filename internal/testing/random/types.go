@@ -62,6 +62,7 @@ var (
 	uint16T     = newInt("uint16", 16, false)
 	uint32T     = newInt("uint32", 32, false)
 	uint64T     = newInt("uint64", 64, false)
+	uintptrT    = newInt("uintptr", 64, false)
 	levelT      = newInt("parts.Level", 8, true)
 	float32T    = &typ{name: "float32", kind: float, bits: 32}
 	float64T    = &typ{name: "float64", kind: float, bits: 64}
@@ -76,7 +77,7 @@ var (
 
 	integers = []*typ{
 		intT, intT, int8T, int16T, int32T, int64T, uintT, uint8T, uint16T, uint32T, uint64T,
-		newInt("uintptr", 64, false), newInt("parts.Hash", 32, false), levelT,
+		uintptrT, newInt("parts.Hash", 32, false), levelT,
 	}
 	otherScalars = []*typ{boolT, float32T, float32T, {name: "parts.Metre", kind: float, bits: 32}, complex64T}
 	aggregates   = []*typ{vecT, oddT, nestT, pairT, arrayOf(3, uint8T), arrayOf(2, arrayOf(3, int32T))}
@@ -100,7 +101,25 @@ func (t *typ) indexed() bool  { return t.kind == array || t.kind == slice }
 
 func (k kind) of(t *typ) bool { return t.kind == k }
 
-func (g *generator) intType() *typ { return pick(g, integers...) }
+func (g *generator) intType() *typ {
+	if g.generic.integer != nil && g.oneIn(3) {
+		return g.generic.integer
+	}
+	return pick(g, integers...)
+}
+
+// number reports whether t satisfies kernel.Number.
+func (t *typ) number() bool {
+	return t.kind == float || t.kind == integer && t.bits >= 32 && t != uintptrT
+}
+
+func (g *generator) numberType() *typ {
+	for {
+		if t := g.scalarType(); t.number() {
+			return t
+		}
+	}
+}
 
 func (g *generator) floatType() *typ {
 	if g.wide() && g.oneIn(2) {
@@ -113,6 +132,8 @@ func (g *generator) scalarType() *typ {
 	switch {
 	case g.wide() && g.oneIn(6):
 		return pick(g, float64T, float64T, complex128T)
+	case g.generic.float != nil && g.oneIn(8):
+		return g.generic.float
 	case g.oneIn(3):
 		return pick(g, otherScalars...)
 	}

@@ -31,10 +31,11 @@ const (
 	Window = 4  // the elements of each buffer that belong to one item
 	Trips  = 20 // the elements that an item of a plain kernel may loop over
 
-	maxItems = 2 * GroupX * GroupY
-	width    = 7 // of other kernels' grids, which do not fill their groups
-	height   = 3
-	long     = 41 // a width that fills the host's vectors
+	MaxItems = 2 * GroupX * GroupY // of any other kernel
+
+	width  = 7 // of the grid of a kernel with no barriers, which does not fill its groups
+	height = 3
+	long   = 41 // a width that fills the host's vectors
 )
 
 // A Case is one kernel.

@@ -35,7 +35,7 @@ type Run struct {
 func newRun(s *gantry.Stream, l launch, seed uint64) *Run {
 	return &Run{
 		Stream: s, Grid: l.grid, First: l.first, Far: l.far, Width: l.width, Items: l.items,
-		aligned: l.aligned, length: cmp.Or(l.length, maxItems*Window), short: l.short, tame: l.tame, rand: rand.New(rand.NewPCG(seed, 1)),
+		aligned: l.aligned, length: cmp.Or(l.length, MaxItems*Window), short: l.short, tame: l.tame, rand: rand.New(rand.NewPCG(seed, 1)),
 	}
 }
 
@@ -75,6 +75,13 @@ func Short[T any](r *Run, b *gantry.Buffer[T]) *gantry.Buffer[T] {
 
 // Next returns b without its first element.
 func Next[T any](r *Run, b *gantry.Buffer[T]) *gantry.Buffer[T] { return view(r, b, 1, b.Len()) }
+
+// ViewAs returns the bytes of b as elements of type U, which must be no larger.
+func ViewAs[U, T any](r *Run, b *gantry.Buffer[T]) *gantry.Buffer[U] {
+	v, err := gantry.ViewAs[U](b)
+	r.err = errors.Join(r.err, err)
+	return v
+}
 
 func view[T any](r *Run, b *gantry.Buffer[T], lo, hi int) *gantry.Buffer[T] {
 	v := b.Slice(lo, hi)

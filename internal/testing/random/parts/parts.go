@@ -136,11 +136,27 @@ func Bits64(x float64) uint64 {
 	return math.Float64bits(x)
 }
 
-// Mirror returns the v of another item of a group of at most 64, through shared memory of its own.
-func Mirror(t kernel.Thread, v uint32) uint32 {
-	i, n := t.Local().Y*t.GroupSize().X+t.Local().X, t.GroupSize().X*t.GroupSize().Y
-	all := kernel.SharedSlice[uint32](t, n)
-	all[i] += v
+func place(t kernel.Thread) int { return t.Local().Y*t.GroupSize().X + t.Local().X }
+
+// Mirror returns the v of another item of the group, through shared memory of its own that
+// the launch sizes. The values lie past a gap, and must find zeros there.
+func Mirror[T kernel.Number](t kernel.Thread, v T, gap int) T {
+	all := kernel.SharedSlice[T](t, gap+t.GroupSize().X*t.GroupSize().Y)
+	all[gap+place(t)] += v
 	t.Barrier()
-	return all[n-1-i]
+	return all[len(all)-1-place(t)]
+}
+
+// Gather returns the v of each item of a group of 64. Those of the caller's sub-group are all[lo:hi].
+func Gather[T any](t kernel.Thread, v T) (all *[64]T, lo, hi int) {
+	all, lo = kernel.SharedUnzeroed[[64]T](t), place(t)-t.Lane()
+	all[place(t)] = v
+	t.Barrier()
+	return all, lo, lo + t.SubGroupSize()
+}
+
+// A View is a generic parameter that holds a slice.
+type View[T any] struct {
+	Tag  Level
+	Data []T
 }
