@@ -12,7 +12,7 @@ type Target struct {
 
 	Features Features
 
-	// Traits tells Gantry's compiler what else a Vulkan device promises. The bits
+	// Traits tells Gantry's compiler what else a device promises. The bits
 	// are private, and zero promises nothing.
 	Traits uint32
 

@@ -22,8 +22,8 @@ type (
 
 // api holds the loader's functions, each named as in C without its "ze".
 type api struct {
-	Init, DriverGet, DriverGetProperties function
-	InitDrivers                          function `c:",optional"` // older loaders lack it
+	Init, DriverGet, DriverGetProperties, DriverGetExtensionProperties function
+	InitDrivers                                                        function `c:",optional"` // older loaders lack it
 
 	DeviceGet, DeviceGetProperties, DeviceGetComputeProperties, DeviceGetModuleProperties function
 	DeviceGetMemoryProperties, DeviceGetCommandQueueGroupProperties                       function

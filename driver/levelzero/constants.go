@@ -23,6 +23,7 @@ const (
 	typeModuleProperties     = 0x5     // ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES
 	typeQueueGroupProperties = 0x6     // ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES
 	typeMemoryProperties     = 0x7     // ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES
+	typeFloatAtomics         = 0x10003 // ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES
 	typeContextDesc          = 0xd     // ZE_STRUCTURE_TYPE_CONTEXT_DESC
 	typeQueueDesc            = 0xe     // ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC
 	typePoolDesc             = 0x10    // ZE_STRUCTURE_TYPE_EVENT_POOL_DESC

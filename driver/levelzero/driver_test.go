@@ -13,6 +13,7 @@ import (
 	"github.com/gantry-go/gantry/driver/host"
 	"github.com/gantry-go/gantry/driver/levelzero"
 	"github.com/gantry-go/gantry/driver/opencl"
+	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/testing/fakeicd"
 	"github.com/gantry-go/gantry/internal/testing/fakeze"
 	"github.com/gantry-go/gantry/internal/testing/testdev"
@@ -82,11 +83,12 @@ func TestDevicesAreDescribedAndAnNPUIsExplained(t *testing.T) {
 		Target: devimage.Target{
 			Formats: []devimage.Format{devimage.FormatZebin, devimage.FormatSPIRV}, SPIRVVersion: devimage.Version{Major: 1, Minor: 4},
 			Features: devimage.Float64 | devimage.Atomics64,
+			Traits:   uint32(goabi.KeepsSubnormals32 | goabi.KeepsSubnormals64 | goabi.AddsFloats32 | goabi.AddsFloats64 | goabi.AddsShared32),
 		},
 	}
 	integrated := discrete
 	integrated.Selector, integrated.Name, integrated.Integrated = "levelzero:1", "Test device 1", true
-	integrated.FlushesSubnormals = true
+	integrated.FlushesSubnormals, integrated.Traits = true, uint32(goabi.KeepsSubnormals64|goabi.AddsShared32)
 	integrated.Memory, integrated.MaxAlloc, integrated.Features = 2<<30, 1<<30, devimage.Atomics64|devimage.SubGroups
 	if have, want := got(rt.Devices())(r), []gantry.DeviceInfo{discrete, integrated}; !reflect.DeepEqual(have, want) {
 		t.Errorf("got  %+v\nwant %+v", have, want)

@@ -23,6 +23,11 @@ var testKernelProgram = gantry.NewProgram(devimage.Generated(testKernelProgramDa
 			divide(t, out, by)
 		}
 	}},
+	devimage.GoKernel{Name: "tally", Group: [3]int{64, 1, 1}, Func: func(b kernel.Batch, total []float32, x float32) {
+		for t := range b.Threads() {
+			tally(t, total, x)
+		}
+	}},
 )...)
 
 var kernel_divide = testKernelProgram.Kernel("divide")
@@ -30,4 +35,11 @@ var kernel_divide = testKernelProgram.Kernel("divide")
 // launchDivide queues a run of divide over a grid.
 func launchDivide(s *gantry.Stream, g gantry.Grid, out *gantry.Buffer[uint32], by float32) error {
 	return s.Launch(kernel_divide, g, out, by)
+}
+
+var kernel_tally = testKernelProgram.Kernel("tally")
+
+// launchTally queues a run of tally over a grid.
+func launchTally(s *gantry.Stream, g gantry.Grid, total *gantry.Buffer[float32], x float32) error {
+	return s.Launch(kernel_tally, g, total, x)
 }

@@ -2,6 +2,7 @@ package levelzero_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/driver/levelzero"
+	"github.com/gantry-go/gantry/internal/testing/fakeze"
 	"github.com/gantry-go/gantry/internal/testing/testdev"
 	"github.com/gantry-go/gantry/kernel"
 	"github.com/gantry-go/gantry/layer/leaks"
@@ -34,6 +36,35 @@ func TestGoKernelsRoundAndFaultAsInGo(t *testing.T) {
 			t.Errorf("%s: got %v, want the fault of the third item", selector, fault)
 		}
 		r.holds(s, out, 0, math.Float32bits(1.0/3), math.Float32bits(2.0/3))
+	}
+}
+
+//gantry:kernel group=64
+func tally(t kernel.Thread, total []float32, x float32) {
+	part := kernel.Shared[float32](t)
+	kernel.AtomicAdd(part, x)
+	if t.Barrier(); t.Local().X == 0 {
+		kernel.AtomicAdd(&total[0], *part)
+	}
+}
+
+// A driver that lacks the extension must not be asked about it, and gets loops.
+func TestFloatsAreAddedAsTheDeviceAllows(t *testing.T) {
+	r := newRig(t)
+	for plain := range 2 {
+		r.Set(fakeze.NoExtensions, plain)
+		rt := r.runtime()
+		for i := range 2 {
+			s := r.stream(rt, fmt.Sprint("levelzero:", i))
+			total := got(gantry.Upload(t.Context(), s, []float32{1}))(r)
+			r.Set(fakeze.FloatAdditions, 0)
+			r.must(launchTally(s, gantry.Over(256), total, 0.5))
+			r.holds(s, got(gantry.ViewAs[uint32](total))(r), math.Float32bits(129))
+			if n := r.Get(fakeze.FloatAdditions); (n > 0) != (plain == 0) {
+				t.Errorf("device %d got %d additions, where NoExtensions is %d", i, n, plain)
+			}
+		}
+		r.must(rt.Close())
 	}
 }
 

@@ -23,6 +23,7 @@ func cStructs() map[string]any {
 		"device_mem_alloc_desc": deviceAllocDesc{}, "host_mem_alloc_desc": hostAllocDesc{},
 		"memory_allocation_properties": allocProperties{}, "module_desc": moduleDesc{}, "kernel_desc": kernelDesc{},
 		"kernel_properties": kernelProperties{}, "group_count": groupCount{},
+		"driver_extension_properties": extensionProperties{}, "float_atomic_ext_properties": floatAtomicProperties{},
 	}
 }
 

@@ -7,11 +7,13 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/goabi"
 )
 
 const vendorIntel = 0x8086
@@ -40,9 +42,16 @@ func (g *gpu) describe(ze *api, version uint32) error {
 
 	compute := computeProperties{base: base{stype: typeComputeProperties}}
 	module := moduleProperties{base: base{stype: typeModuleProperties}}
+	atomics := floatAtomicProperties{base: base{stype: typeFloatAtomics}}
+	extensions, extensionErr := enumerate(&ze.DriverGetExtensionProperties, extensionProperties{}, uintptr(g.driver))
+	for i := range extensions {
+		if dl.Text(extensions[i].name[:]) == "ZE_extension_float_atomics" {
+			module.pNext = unsafe.Pointer(&atomics)
+		}
+	}
 	memories, memoryErr := enumerate(&ze.DeviceGetMemoryProperties, memoryProperties{base: base{stype: typeMemoryProperties}}, uintptr(g.native))
 	groups, groupErr := enumerate(&ze.DeviceGetCommandQueueGroupProperties, queueGroupProperties{base: base{stype: typeQueueGroupProperties}}, uintptr(g.native))
-	err := cmp.Or(memoryErr, groupErr, get(&ze.DeviceGetComputeProperties, g.native, &compute), get(&ze.DeviceGetModuleProperties, g.native, &module))
+	err := cmp.Or(extensionErr, memoryErr, groupErr, get(&ze.DeviceGetComputeProperties, g.native, &compute), get(&ze.DeviceGetModuleProperties, g.native, &module))
 	if err != nil {
 		return err
 	}
@@ -69,6 +78,7 @@ func (g *gpu) describe(ze *api, version uint32) error {
 
 		FlushesSubnormals: module.fp32flags&hasSubnormals == 0,
 	}
+	g.info.Traits = uint32(goabi.FloatAtomics(atomics.fp32Flags, atomics.fp64Flags, g.info.FlushesSubnormals))
 	switch device.kind {
 	case deviceGPU:
 		g.info.Kind, g.info.Integrated = driver.GPU, device.flags&deviceIntegrated != 0

@@ -1,5 +1,7 @@
 package levelzero
 
+import "unsafe"
+
 // The structs of ze_api.h. A field that has a name has the one that C gives it,
 // and a test compares each one's place and size with the header.
 
@@ -7,7 +9,7 @@ package levelzero
 type base struct {
 	_     [0]func() // so that no program links code to compare these structures
 	stype uint32
-	_     uintptr
+	pNext unsafe.Pointer
 }
 
 type initDesc struct {
@@ -19,6 +21,11 @@ type driverProperties struct {
 	base
 	_             [16]byte
 	driverVersion uint32
+}
+
+type extensionProperties struct {
+	name [256]byte
+	_    uint32
 }
 
 type deviceProperties struct {
@@ -57,6 +64,12 @@ type moduleProperties struct {
 	fp32flags             uint32
 	_                     [3]uint32
 	_                     [16]byte
+}
+
+type floatAtomicProperties struct {
+	base
+	_                    uint32
+	fp32Flags, fp64Flags uint32
 }
 
 type memoryProperties struct {

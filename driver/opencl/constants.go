@@ -53,6 +53,9 @@ const (
 	deviceGlobalFreeMemoryAmd      = 0x4039
 	deviceWavefrontWidthAmd        = 0x4043
 
+	deviceSingleFpAtomicCapabilitiesExt = 0x4231
+	deviceDoubleFpAtomicCapabilitiesExt = 0x4232
+
 	fpDenorm                     = 1 << 0
 	fpCorrectlyRoundedDivideSqrt = 1 << 7
 	deviceSvmFineGrainBuffer     = 1 << 1

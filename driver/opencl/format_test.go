@@ -52,8 +52,8 @@ func TestSPIRVBuildsAreCached(t *testing.T) {
 	if !opencl.Isolated(t, env...) {
 		return
 	}
-	idle := got(compiler.Lower(&ir.Kernel{Name: "idle", Exact: true}, spirv.OpenCL(), nil))(t)
-	dir, k := t.TempDir(), gantry.NewProgram(spirv.OpenCL().Emit([]*ir.Kernel{idle})).Kernel("idle")
+	idle := got(compiler.Lower(&ir.Kernel{Name: "idle", Exact: true}, spirv.OpenCL(0), nil))(t)
+	dir, k := t.TempDir(), gantry.NewProgram(spirv.OpenCL(0).Emit([]*ir.Kernel{idle})).Kernel("idle")
 	for range 2 {
 		rt, log := logged(t, slices.Concat(env, []string{"GANTRY_CACHE=" + dir})...)
 		s := streamOn(t, rt, "")

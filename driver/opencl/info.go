@@ -10,6 +10,7 @@ import (
 	"github.com/gantry-go/gantry/driver"
 	"github.com/gantry-go/gantry/internal/dl"
 	"github.com/gantry-go/gantry/internal/errs"
+	"github.com/gantry-go/gantry/internal/goabi"
 )
 
 // An adapter is a device as its platform describes it, before any context.
@@ -104,6 +105,10 @@ func (a *adapter) readOptional(q *query, ext extensions, v version) {
 	a.coherent = cpu && v >= v20 && a.svmAlloc.Addr != 0 && a.svmFree.Addr != 0 &&
 		get[uint64](q.optional(), deviceSvmCapabilities)&deviceSvmFineGrainBuffer != 0
 
+	if ext.has("cl_ext_float_atomics") {
+		of32, of64 := get[uint64](q.optional(), deviceSingleFpAtomicCapabilitiesExt), get[uint64](q.optional(), deviceDoubleFpAtomicCapabilitiesExt)
+		a.info.Traits = uint32(goabi.FloatAtomics(uint32(of32), uint32(of64), a.info.FlushesSubnormals))
+	}
 	a.readVendor(q, ext)
 
 	if a.createProgramWithIL.Addr == 0 || v < v21 && !ext.has("cl_khr_il_program") {

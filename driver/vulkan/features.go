@@ -78,6 +78,7 @@ func (f features) list() []feature {
 		{&v12.ShaderBufferInt64Atomics, "", 12},
 		{&v12.ShaderSharedInt64Atomics, "", 0},
 		{&f.floats.ShaderBufferFloat32AtomicAdd, "", 6033},
+		{&f.floats.ShaderBufferFloat64AtomicAdd, "", 6034},
 		{&f.floats.ShaderSharedFloat32AtomicAdd, "", 0},
 		{&f.fma.ShaderFmaFloat32, "", 6030},
 		{&f.fma.ShaderFmaFloat64, "", 0},
@@ -192,8 +193,8 @@ func (g *gpu) target() devimage.Target {
 	both(goabi.KeepsSubnormals32, p.ShaderDenormPreserveFloat32, p.ShaderDenormPreserveFloat64, p.DenormBehaviorIndependence)
 	both(goabi.RoundsToEven32, p.ShaderRoundingModeRTEFloat32, p.ShaderRoundingModeRTEFloat64, p.RoundingModeIndependence)
 	both(goabi.HasFMA32, f.fma.ShaderFmaFloat32, f.fma.ShaderFmaFloat64, apart)
-	traits |= goabi.AddsFloats32*goabi.Traits(f.floats.ShaderBufferFloat32AtomicAdd) |
-		goabi.HasMemoryModel*goabi.Traits(f.v12.VulkanMemoryModel) | goabi.Reconverges*goabi.Traits(f.reconverges.ShaderMaximalReconvergence)
+	both(goabi.AddsFloats32, f.floats.ShaderBufferFloat32AtomicAdd, f.floats.ShaderBufferFloat64AtomicAdd, apart)
+	traits |= goabi.HasMemoryModel*goabi.Traits(f.v12.VulkanMemoryModel) | goabi.Reconverges*goabi.Traits(f.reconverges.ShaderMaximalReconvergence)
 	if t.Features.Has(devimage.SubGroups) {
 		traits |= g.matrices().Traits()
 	}

@@ -35,7 +35,7 @@ func TargetFor(format devimage.Format, device devimage.Target) *target.Target {
 		}
 		return tuned(cfamily.For(device), device)
 	case devimage.FormatSPIRV:
-		return tuned(spirv.Fit(spirv.OpenCL(), device), device)
+		return tuned(spirv.Fit(spirv.OpenCL(goabi.Traits(device.Traits)), device), device)
 	case devimage.FormatVulkan:
 		return spirv.Fit(spirv.Vulkan(goabi.Traits(device.Traits)), device)
 	}

@@ -1,6 +1,6 @@
 package goabi
 
-// Traits are what a Vulkan device promises beyond the least, as its driver tells
+// Traits are what a device promises beyond the least, as its driver tells
 // the compiler in devimage.Target.
 type Traits uint32
 
@@ -15,8 +15,12 @@ const (
 	HasFMA32 // the instruction of VK_KHR_shader_fma
 	HasFMA64
 
-	FusesFMA     // GLSL's fma rounds once, which Vulkan does not promise
 	AddsFloats32 // atomically, in buffers
+	AddsFloats64
+	AddsShared32 // the same in shared memory
+	AddsShared64
+
+	FusesFMA // GLSL's fma rounds once, which Vulkan does not promise
 
 	HasMemoryModel // Vulkan's own, without which a barrier need not order the accesses to a buffer
 	Reconverges    // items that a branch has parted come together after it, if the shader asks
@@ -45,3 +49,15 @@ const (
 
 // Has reports whether t has a trait that ends in 32, or its twin if size is 8.
 func (t Traits) Has(trait Traits, size int) bool { return t&(trait<<(size/8)) != 0 }
+
+// FloatAtomics returns the traits of an OpenCL or Level Zero device, whose float64 always has subnormals.
+// Both APIs report the atomic operations on each width in the same bits.
+func FloatAtomics(of32, of64 uint32, flushes bool) Traits {
+	const globalAdd, localAdd = 1, 17 // the numbers of the bits
+	both := func(bit int) Traits { return Traits(of32>>bit&1 | of64>>bit&1<<1) }
+	t := AddsFloats32*both(globalAdd) | AddsShared32*both(localAdd) | KeepsSubnormals64
+	if !flushes {
+		t |= KeepsSubnormals32
+	}
+	return t
+}

@@ -643,7 +643,9 @@ type PhysicalDeviceShaderAtomicFloatFeaturesEXT struct {
 	PNext                        unsafe.Pointer
 	ShaderBufferFloat32Atomics   uint32
 	ShaderBufferFloat32AtomicAdd uint32
-	_                            [3]uint32
+	ShaderBufferFloat64Atomics   uint32
+	ShaderBufferFloat64AtomicAdd uint32
+	ShaderSharedFloat32Atomics   uint32
 	ShaderSharedFloat32AtomicAdd uint32
 	_                            [6]uint32
 }

@@ -121,7 +121,7 @@ func TestOptimiser(t *testing.T) {
 	}
 	var kernels []*ir.Kernel
 	for _, k := range accepted {
-		lowered, err := compiler.Lower(k.Kernel.Kernel, spirv.OpenCL(), nil)
+		lowered, err := compiler.Lower(k.Kernel.Kernel, spirv.OpenCL(0), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -121,13 +121,3 @@ func (b expander) inBuffer(ref, offset *ir.Instr) (is, address *ir.Instr) {
 	}
 	return is, b.Op(ir.OpAdd, address, offset)
 }
-
-// FloatAtomics turns each OpAtomicFAdd into a loop, for a target that lacks it.
-func FloatAtomics(k *ir.Kernel) {
-	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
-		if in.Op != ir.OpAtomicFAdd {
-			return in
-		}
-		return b.Update(in, func(old *ir.Instr) *ir.Instr { return b.Op(ir.OpFAdd, old, in.Args[1]) })
-	})
-}

@@ -13,6 +13,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/target/cfamily"
 	"github.com/gantry-go/gantry/internal/compiler/target/ptx"
 	"github.com/gantry-go/gantry/internal/compiler/target/spirv"
+	"github.com/gantry-go/gantry/internal/goabi"
 	"github.com/gantry-go/gantry/internal/testing/testdev"
 	"github.com/gantry-go/gantry/internal/testing/testenv"
 )
@@ -97,7 +98,7 @@ func concrete(t *testing.T, k *ir.Kernel, to *target.Target) []*ir.Kernel {
 
 func images(t *testing.T, k *ir.Kernel) (all []devimage.Image) {
 	t.Helper()
-	for _, to := range []*target.Target{ptx.For(devimage.Target{}), cfamily.OpenCL(), spirv.OpenCL()} {
+	for _, to := range []*target.Target{ptx.For(devimage.Target{}), cfamily.OpenCL(), spirv.OpenCL(0)} {
 		all = append(all, to.Emit(concrete(t, k, to)))
 	}
 	return all
@@ -142,6 +143,10 @@ func onDevices(t *testing.T, k *ir.Kernel, all []devimage.Image, test func(r run
 			return
 		}
 		test(runner{t, s, gantry.NewProgram(all...).Kernel(k.Name)})
+		if traits := goabi.Traits(dev.Info().Traits); traits&goabi.AddsFloats32 != 0 && ir.Has(k.Body, ir.OpAtomicFAdd) {
+			to := spirv.OpenCL(traits)
+			test(runner{t, s, gantry.NewProgram(all[0], all[1], to.Emit(concrete(t, k, to))).Kernel(k.Name)})
+		}
 	})
 }
 

@@ -93,10 +93,10 @@ func TestAtomicsGiveTheOldValue(t *testing.T) {
 }
 
 func TestAtomicFloatAdditionLosesNothing(t *testing.T) {
-	const items, tiny = 256, 0x1p-149
+	const items = 256
 	negativeZero := math.Copysign(0, -1)
-	sums := [][2]float64{{0.5, 1}, {negativeZero, 0}, {negativeZero, negativeZero}, {tiny, 0}, {tiny, 1}, {0, tiny}}
-	for _, typ := range []ir.Type{ir.F32, ir.F64} {
+	for typ, tiny := range map[ir.Type]float64{ir.F32: math.SmallestNonzeroFloat32, ir.F64: math.SmallestNonzeroFloat64} {
+		sums := [][2]float64{{0.5, 1}, {negativeZero, 0}, {negativeZero, negativeZero}, {tiny, 0}, {tiny, 1}, {0, tiny}}
 		k := build("add", [3]int{64, 1, 1}, func(b *builder) {
 			for i := range sums {
 				b.Access(ir.OpAtomicFAdd, typ, b.in, i64(0), b.Access(ir.OpLoad, typ, b.in, i64(16*i+8))).Imm = int64(16 * i)

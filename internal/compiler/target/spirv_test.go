@@ -3,6 +3,7 @@ package target_test
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -32,10 +33,17 @@ func TestOperationsMeanTheSameInSPIRV(t *testing.T) {
 // checkSPIRV validates a kernel's module, and has spirv-as make the same one from
 // the listing, which proves the number that the emitter has for each name.
 func checkSPIRV(t *testing.T, k *ir.Kernel) {
-	kernels := concrete(t, k, spirv.OpenCL())
-	img := spirv.OpenCL().Emit(kernels)
-	testenv.ValidateSPIRV(t, img.Data)
-	checkListing(t, testenv.Program(t, testenv.SPIRV, "spirv-as"), img, spirv.OpenCL().List(kernels))
+	all := []goabi.Traits{0}
+	if ir.Has(k.Body, ir.OpAtomicFAdd) {
+		all = append(all, math.MaxUint32)
+	}
+	for _, traits := range all {
+		to := spirv.OpenCL(traits)
+		kernels := concrete(t, k, to)
+		img := to.Emit(kernels)
+		testenv.ValidateSPIRV(t, img.Data)
+		checkListing(t, testenv.Program(t, testenv.SPIRV, "spirv-as"), img, to.List(kernels))
+	}
 }
 
 func checkListing(t *testing.T, assembler string, img devimage.Image, listing []byte) {
@@ -78,8 +86,8 @@ func TestSPIRVAsksOnlyForWhatItUses(t *testing.T) {
 		{"1.3", "GroupNonUniformShuffle", func(b *builder) { b.Op(ir.OpShuffle, i32(1), i32(0)) }},
 		{"1.3", "GroupNonUniformBallot", func(b *builder) { b.Typed(ir.OpBallot, ir.I64, ir.ConstBool(true)) }},
 	} {
-		kernels := concrete(t, build("k", [3]int{8, 2, 1}, c.body), spirv.OpenCL())
-		img, listing := spirv.OpenCL().Emit(kernels), string(spirv.OpenCL().List(kernels))
+		kernels := concrete(t, build("k", [3]int{8, 2, 1}, c.body), spirv.OpenCL(0))
+		img, listing := spirv.OpenCL(0).Emit(kernels), string(spirv.OpenCL(0).List(kernels))
 		var got []string
 		for _, match := range regexp.MustCompile(`OpCapability (\w+)`).FindAllStringSubmatch(listing, -1) {
 			if !slices.Contains([]string{"Addresses", "Kernel", "Linkage", "Int8", "Int64"}, match[1]) {
@@ -96,6 +104,26 @@ func TestSPIRVAsksOnlyForWhatItUses(t *testing.T) {
 	}
 }
 
+func TestSPIRVAddsFloatsOnlyWhereTheDeviceDoes(t *testing.T) {
+	traits := []goabi.Traits{goabi.AddsFloats32, goabi.AddsFloats64, goabi.AddsShared32, goabi.AddsShared64}
+	for i, needed := range traits {
+		k := build("k", [3]int{8, 1, 1}, func(b *builder) {
+			typ, mem, at := []ir.Type{ir.F32, ir.F64}[i%2], b.in, i64(0)
+			if i >= 2 {
+				mem, at = &ir.Memory{Name: "shared", Space: ir.Shared, Size: 8, Align: 8}, i32(0)
+			}
+			b.put(b.Access(ir.OpAtomicFAdd, typ, mem, at, b.get(typ, 0, 1)))
+		})
+		for _, has := range traits {
+			to := spirv.OpenCL(has)
+			listing := string(to.List(concrete(t, k, to)))
+			if adds := has == needed; strings.Contains(listing, "OpAtomicFAddEXT") != adds || strings.Contains(listing, "CompareExchange") == adds {
+				t.Errorf("an addition that needs the trait %#x gives, with %#x:\n%s", needed, has, listing)
+			}
+		}
+	}
+}
+
 func TestSPIRVLeavesOutWhatCannotRun(t *testing.T) {
 	k := build("dead", [3]int{1, 1, 1}, func(b *builder) {
 		cond := b.get(ir.Bool, 0, 1)
@@ -104,7 +132,7 @@ func TestSPIRVLeavesOutWhatCannotRun(t *testing.T) {
 		b.If(cond, b.Return, func() { b.Loop(func(*ir.Instr) {}) })
 		b.put(i32(1))
 	})
-	if checkSPIRV(t, k); bytes.Contains(spirv.OpenCL().List(concrete(t, k, spirv.OpenCL())), []byte("OpStore")) {
+	if checkSPIRV(t, k); bytes.Contains(spirv.OpenCL(0).List(concrete(t, k, spirv.OpenCL(0))), []byte("OpStore")) {
 		t.Error("the store is still there")
 	}
 }

@@ -91,12 +91,11 @@ type Pass struct {
 // Convention is the pass of every target that brings the Concrete form.
 func Convention() Pass { return Pass{"convention", ir.Concrete, lower.Convention} }
 
-// OpenCLPasses are those of a target with the operations of OpenCL 1.2, and the
-// driver's own sub-groups.
+// OpenCLPasses are those of a target with the operations of OpenCL 1.2, atomic
+// addition of floats, and the driver's own sub-groups.
 func OpenCLPasses() []Pass {
 	return []Pass{
 		{"votes", ir.Guarded, lower.Votes},
-		{"float atomics", ir.Guarded, lower.FloatAtomics},
 		Convention(),
 		{"sub-groups", ir.Concrete, lower.DeviceSubGroups},
 	}

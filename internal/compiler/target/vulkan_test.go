@@ -31,7 +31,7 @@ func TestOperationsMeanTheSameOnVulkan(t *testing.T) {
 // shadersFor returns a kernel's code for a Vulkan device and, if it differs, for
 // one that has no fused product and no atomic addition.
 func shadersFor(t *testing.T, k *ir.Kernel, device devimage.Target) (all []devimage.Image) {
-	const aids = goabi.HasFMA32 | goabi.HasFMA64 | goabi.FusesFMA | goabi.AddsFloats32
+	const aids = goabi.HasFMA32 | goabi.HasFMA64 | goabi.FusesFMA | goabi.AddsFloats32 | goabi.AddsFloats64
 	for _, traits := range []goabi.Traits{goabi.Traits(device.Traits), goabi.Traits(device.Traits) &^ aids} {
 		to := spirv.Vulkan(traits)
 		all = append(all, to.Emit(concrete(t, k, to)))

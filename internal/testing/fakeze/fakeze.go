@@ -8,7 +8,8 @@
 // that nothing orders, or destroying what is still in use.
 //
 // Device 0 is a discrete GPU. Device 1 is an integrated one that claims
-// sub-groups, and neither float64, subnormals nor correct rounding. Device 2 is an NPU.
+// sub-groups, and neither float64, subnormals nor correct rounding. It adds floats
+// atomically only in shared memory. Device 2 is an NPU.
 package fakeze
 
 import (
@@ -40,10 +41,12 @@ var process struct {
 
 // The settings. Each test begins with their defaults.
 const (
-	Devices   = fakec.Own + iota // how many, up to 3; 2 at first
-	Outdated                     // not 0: as a driver from before in-order lists
-	OldStart                     // not 0: as a driver from before zeInitDrivers
-	OldStarts                    // how many calls of zeDriverGet there have been
+	Devices        = fakec.Own + iota // how many, up to 3; 2 at first
+	Outdated                          // not 0: as a driver from before in-order lists
+	OldStart                          // not 0: as a driver from before zeInitDrivers
+	OldStarts                         // how many calls of zeDriverGet there have been
+	NoExtensions                      // not 0: as a driver that lacks ZE_extension_float_atomics
+	FloatAdditions                    // how many OpAtomicFAddEXT the latest module has
 
 	Held     = fakec.Held
 	FailIn   = fakec.FailIn
@@ -95,7 +98,7 @@ func New(t testing.TB) *Driver {
 	d := load(t)
 	t.Cleanup(func() {
 		d.ExpectClean(t)
-		for setting, value := range map[fakec.Setting]int{Devices: 2, Outdated: 0, OldStart: 0, Held: 0, FailIn: 0, FailWith: 0x7ffffffe} {
+		for setting, value := range map[fakec.Setting]int{Devices: 2, Outdated: 0, OldStart: 0, NoExtensions: 0, Held: 0, FailIn: 0, FailWith: 0x7ffffffe} {
 			d.Set(setting, value)
 		}
 	})

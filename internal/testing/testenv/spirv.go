@@ -9,8 +9,8 @@ import (
 )
 
 // ValidateSPIRV has spirv-val check a module, by the rules of OpenCL 1.2. The
-// tool knows none of its extensions, so a module that needs one for sub-groups
-// or 64-bit atomics gets the general rules.
+// tool knows none of its extensions, so a module that needs one for sub-groups,
+// 64-bit atomics or float atomics gets the general rules.
 func ValidateSPIRV(t testing.TB, module []byte) {
 	t.Helper()
 	file, env := filepath.Join(t.TempDir(), "module.spv"), "opencl1.2"
@@ -18,7 +18,7 @@ func ValidateSPIRV(t testing.TB, module []byte) {
 		t.Fatal(err)
 	}
 	const int64Atomics = "\x11\x00\x02\x00\x0c\x00\x00\x00" // its OpCapability
-	if minor := module[5]; minor > 0 || bytes.Contains(module, []byte(int64Atomics)) {
+	if minor := module[5]; minor > 0 || bytes.Contains(module, []byte(int64Atomics)) || bytes.Contains(module, []byte("SPV_EXT_")) {
 		env = fmt.Sprint("spv1.", minor)
 	}
 	Run(t, Program(t, SPIRV, "spirv-val"), "--target-env", env, file)

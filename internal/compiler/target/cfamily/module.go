@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
@@ -18,8 +17,7 @@ import (
 
 // OpenCL returns the target of OpenCL C.
 func OpenCL() *target.Target {
-	passes := slices.DeleteFunc(target.OpenCLPasses(), func(p target.Pass) bool { return p.Name == "float atomics" }) // a helper has them
-	return &target.Target{Format: devimage.FormatOpenCLC, Named: named, Calls: true, Limit: guardLLVMPipe, Passes: passes, Emit: emit}
+	return &target.Target{Format: devimage.FormatOpenCLC, Named: named, Calls: true, Limit: guardLLVMPipe, Passes: target.OpenCLPasses(), Emit: emit}
 }
 
 func named(name string) []*ir.Instr {

@@ -26,32 +26,12 @@ func (a arch) prepare(k *ir.Kernel) {
 			}
 		case ir.OpAtomicFAdd:
 			if in.Type == ir.F32 && in.Mem.Space == ir.Global {
-				return exactAtomicAdd(b, in)
+				return lower.AddExactly(b, in)
 			}
 			if in.Type == ir.F64 && a.number < pascal {
-				return b.Update(in, func(old *ir.Instr) *ir.Instr { return b.Op(ir.OpFAdd, old, in.Args[1]) })
+				return lower.AddInALoop(b, in)
 			}
 		}
 		return in
-	})
-}
-
-// exactAtomicAdd works round the hardware's addition in global memory, which
-// takes subnormals for zero. That cannot show unless the addend is tiny.
-func exactAtomicAdd(b *ir.Builder, in *ir.Instr) *ir.Instr {
-	x := in.Args[1]
-	tiny := b.Op(ir.OpFLt, b.Op(ir.OpFAbs, x), ir.ConstFloat(ir.F32, 0x1p-100))
-	return b.Either(ir.F32, tiny, func() *ir.Instr {
-		return b.Either(ir.F32, b.Op(ir.OpFEq, x, ir.Zero(ir.F32)), func() *ir.Instr {
-			// Zero is common, and changes nothing but -0, so it needs no loop.
-			swap := b.Access(ir.OpAtomicCAS, ir.I32, in.Mem, in.Args[0], ir.Const(ir.I32, 1<<31), b.Typed(ir.OpBitcast, ir.I32, x))
-			swap.Imm = in.Imm
-			return b.Typed(ir.OpBitcast, ir.F32, swap)
-		}, func() *ir.Instr {
-			return b.Update(in, func(old *ir.Instr) *ir.Instr { return b.Op(ir.OpFAdd, old, x) })
-		})
-	}, func() *ir.Instr {
-		add := *in
-		return b.Add(&add)
 	})
 }

@@ -59,8 +59,6 @@ func (f *function) shaderExpression(in *ir.Instr) id {
 			return f.compute("OpBitcast", t, x)
 		}
 		return f.resize(x, in.Width, in.Type.Size())
-	case ir.OpAtomicFAdd:
-		f.extend("SPV_EXT_shader_atomic_float_add", "AtomicFloat32AddEXT")
 	case ir.OpWord:
 		return f.shaderWord(int(in.Imm))
 	case ir.OpAddress:

@@ -122,8 +122,13 @@ var atomics = map[ir.Op]name{
 }
 
 func (f *function) atomic(in *ir.Instr) id {
-	if in.Type == ir.I64 {
+	switch in.Type {
+	case ir.I64:
 		f.require("Int64Atomics")
+	case ir.F32:
+		f.extend("SPV_EXT_shader_atomic_float_add", "AtomicFloat32AddEXT")
+	case ir.F64:
+		f.extend("SPV_EXT_shader_atomic_float_add", "AtomicFloat64AddEXT")
 	}
 	scope := f.deviceScope()
 	if in.Mem.Space == ir.Shared {

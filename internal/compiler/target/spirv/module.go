@@ -18,8 +18,8 @@ import (
 	"github.com/gantry-go/gantry/internal/slim"
 )
 
-// OpenCL returns the target of SPIR-V in OpenCL's flavour.
-func OpenCL() *target.Target {
+// OpenCL returns the target of SPIR-V in OpenCL's flavour, for a device with those traits.
+func OpenCL(traits goabi.Traits) *target.Target {
 	version := devimage.Version{Major: 1}
 	start := func() *module {
 		m := newModule(devimage.FormatSPIRV, version)
@@ -28,7 +28,12 @@ func OpenCL() *target.Target {
 		m.add(memoryModel, "OpMemoryModel", name("Physical64"), name("OpenCL"))
 		return m
 	}
-	return &target.Target{Format: devimage.FormatSPIRV, Version: version, Calls: true, Passes: target.OpenCLPasses(), Emit: flavour(start).emit, List: flavour(start).list}
+	passes := append([]target.Pass{floatAtomics(traits)}, target.OpenCLPasses()...)
+	return &target.Target{Format: devimage.FormatSPIRV, Version: version, Calls: true, Passes: passes, Emit: flavour(start).emit, List: flavour(start).list}
+}
+
+func floatAtomics(traits goabi.Traits) target.Pass {
+	return target.Pass{Name: "float atomics", Form: ir.Guarded, Run: func(k *ir.Kernel) { lower.FloatAtomics(k, traits) }}
 }
 
 // Fit gives each item a sub-group of its own, if the device has none.

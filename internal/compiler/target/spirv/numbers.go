@@ -3,7 +3,7 @@ package spirv
 // numbers has what the specifications of SPIR-V and of OpenCL.std assign to
 // each name in use. A test compares them with those of spirv-as.
 var numbers = map[name]literal{
-	"OpName": 5, "OpString": 7, "OpLine": 8, "OpExtInstImport": 11, "OpExtInst": 12, "OpMemoryModel": 14,
+	"OpName": 5, "OpString": 7, "OpLine": 8, "OpExtension": 10, "OpExtInstImport": 11, "OpExtInst": 12, "OpMemoryModel": 14,
 	"OpEntryPoint": 15, "OpExecutionMode": 16, "OpCapability": 17, "OpDecorate": 71,
 
 	"OpTypeVoid": 19, "OpTypeBool": 20, "OpTypeInt": 21, "OpTypeFloat": 22, "OpTypeVector": 23, "OpTypeArray": 28,
@@ -31,11 +31,11 @@ var numbers = map[name]literal{
 	"OpControlBarrier": 224, "OpMemoryBarrier": 225, "OpAtomicLoad": 227, "OpAtomicExchange": 229,
 	"OpAtomicCompareExchange": 230, "OpAtomicIAdd": 234, "OpAtomicSMin": 236, "OpAtomicUMin": 237,
 	"OpAtomicSMax": 238, "OpAtomicUMax": 239, "OpAtomicAnd": 240, "OpAtomicOr": 241, "OpAtomicXor": 242,
-	"OpGroupNonUniformBallot": 339, "OpGroupNonUniformShuffle": 345,
+	"OpAtomicFAddEXT": 6035, "OpGroupNonUniformBallot": 339, "OpGroupNonUniformShuffle": 345,
 
 	// Capabilities. Kernel has the same number as an execution model.
 	"Addresses": 4, "Linkage": 5, "Kernel": 6, "Float64": 10, "Int64": 11, "Int64Atomics": 12, "Int16": 22, "Int8": 39,
-	"GroupNonUniformBallot": 64, "GroupNonUniformShuffle": 65,
+	"GroupNonUniformBallot": 64, "GroupNonUniformShuffle": 65, "AtomicFloat32AddEXT": 6033, "AtomicFloat64AddEXT": 6034,
 
 	// Models and modes.
 	"Physical64": 2, "OpenCL": 2, "LocalSize": 17, "ContractionOff": 31, "None": 0, "DontInline": 2, "DontUnroll": 2, "Volatile": 1, "Aligned": 2,
@@ -56,13 +56,13 @@ var numbers = map[name]literal{
 
 	// What only Vulkan's flavour uses: instructions, capabilities, models and modes,
 	// storage classes and decorations, and GLSL.std.450.
-	"OpExtension": 10, "OpSpecConstant": 50, "OpSpecConstantComposite": 51, "OpAccessChain": 65, "OpMemberDecorate": 72,
+	"OpSpecConstant": 50, "OpSpecConstantComposite": 51, "OpAccessChain": 65, "OpMemberDecorate": 72,
 	"OpCompositeConstruct": 80, "OpConvertUToPtr": 120, "OpUMulExtended": 151, "OpBitCount": 205,
-	"OpLoopMerge": 246, "OpSelectionMerge": 247, "OpSwitch": 251, "OpUnreachable": 255, "OpFmaKHR": 4427, "OpAtomicFAddEXT": 6035,
+	"OpLoopMerge": 246, "OpSelectionMerge": 247, "OpSwitch": 251, "OpUnreachable": 255, "OpFmaKHR": 4427,
 
 	"Shader": 1, "GroupNonUniform": 61, "StorageBuffer16BitAccess": 4433, "StorageBuffer8BitAccess": 4448,
 	"DenormPreserve capability": 4464, "SignedZeroInfNanPreserve capability": 4466, "RoundingModeRTE capability": 4467,
-	"PhysicalStorageBufferAddresses": 5347, "FMAKHR": 6030, "AtomicFloat32AddEXT": 6033,
+	"PhysicalStorageBufferAddresses": 5347, "FMAKHR": 6030,
 
 	"GLCompute": 5, "PhysicalStorageBuffer64": 5348, "GLSL450": 1,
 	"DenormPreserve": 4459, "SignedZeroInfNanPreserve": 4461, "RoundingModeRTE": 4462,

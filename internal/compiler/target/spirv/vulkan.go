@@ -41,7 +41,7 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		Tuning: target.Tuning{Kernel: 4000, Unrolled: 8000, Vector: 16, Bundled: 1600},
 		Passes: []target.Pass{
 			{Name: "votes", Form: ir.Guarded, Run: lower.Votes},
-			{Name: "float atomics", Form: ir.Guarded, Run: func(k *ir.Kernel) { floatAtomics(k, traits) }},
+			floatAtomics(traits &^ (goabi.AddsShared32 | goabi.AddsShared64)), // cells are integers
 			{Name: "cells", Form: ir.Guarded, Run: lower.Cells},
 			target.Convention(),
 			{Name: "sub-groups", Form: ir.Concrete, Run: lower.DeviceSubGroups},
@@ -62,27 +62,6 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		}
 	}
 	return t
-}
-
-// floatAtomics leaves the device those additions in which it cannot lose a
-// subnormal number that its other arithmetic would keep.
-func floatAtomics(k *ir.Kernel, traits goabi.Traits) {
-	k.Body = ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
-		if in.Op != ir.OpAtomicFAdd {
-			return in
-		}
-		x := in.Args[1]
-		loop := func() *ir.Instr {
-			return b.Update(in, func(old *ir.Instr) *ir.Instr { return b.Op(ir.OpFAdd, old, x) })
-		}
-		switch {
-		case traits&goabi.AddsFloats32 == 0 || in.Type != ir.F32 || in.Mem.Space != ir.Global:
-			return loop()
-		case traits&goabi.KeepsSubnormals32 == 0:
-			return in
-		}
-		return b.Either(ir.F32, b.Op(ir.OpFLt, b.Op(ir.OpFAbs, x), ir.ConstFloat(ir.F32, 0x1p-100)), loop, func() *ir.Instr { return b.Add(new(*in)) })
-	})
 }
 
 func (m *module) shaderEntry(k *ir.Kernel) {

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 // These are in the order of the Go constants.
-enum { DEVICES = OWN_SETTINGS, OUTDATED, OLD_START, OLD_STARTS };
+enum { DEVICES = OWN_SETTINGS, OUTDATED, OLD_START, OLD_STARTS, NO_EXTENSIONS, FLOAT_ADDITIONS };
 
 __attribute__((constructor)) static void set_defaults(void) { settings[DEVICES] = 2, settings[FAIL_WITH] = ZE_RESULT_ERROR_UNKNOWN; }
 

@@ -28,8 +28,8 @@ static ze_result_t DriverGetApiVersion(ze_driver_handle_t, ze_api_version_t *ver
 	return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t DriverGetExtensionProperties(ze_driver_handle_t, uint32_t *count, ze_driver_extension_properties_t *) {
-	*count = 0;
+static ze_result_t DriverGetExtensionProperties(ze_driver_handle_t, uint32_t *count, ze_driver_extension_properties_t *p) {
+	if (room(count, p, !fake_get(NO_EXTENSIONS))) *p = (ze_driver_extension_properties_t){ZE_FLOAT_ATOMICS_EXT_NAME, ZE_FLOAT_ATOMICS_EXT_VERSION_1_0};
 	return ZE_RESULT_SUCCESS;
 }
 
@@ -79,9 +79,16 @@ static ze_result_t DeviceGetComputeProperties(ze_device_handle_t h, ze_device_co
 static ze_result_t DeviceGetModuleProperties(ze_device_handle_t h, ze_device_module_properties_t *p) {
 	CALL;
 	OBJECT(d, h, DEVICE);
-	TYPED(p, DEVICE_MODULE_PROPERTIES);
+	REQUIRE(p->stype == ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES, "the struct has the wrong type");
+	ze_float_atomic_ext_properties_t *atomics = p->pNext;
+	if (atomics) {
+		REQUIRE(!settings[NO_EXTENSIONS], "the driver lists no extension");
+		TYPED(atomics, FLOAT_ATOMIC_EXT_PROPERTIES);
+		uint32_t global = model(d) == DISCRETE ? ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD : 0;
+		atomics->fp16Flags = 0, atomics->fp32Flags = global | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD, atomics->fp64Flags = global;
+	}
 	*p = (ze_device_module_properties_t){
-		.stype = p->stype, .spirvVersionSupported = ZE_MAKE_VERSION(1, 4), .maxArgumentsSize = 2048,
+		.stype = p->stype, .pNext = atomics, .spirvVersionSupported = ZE_MAKE_VERSION(1, 4), .maxArgumentsSize = 2048,
 		.fp32flags = model(d) == DISCRETE ? ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT | ZE_DEVICE_FP_FLAG_DENORM : 0,
 		.flags = ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS | (model(d) == DISCRETE ? ZE_DEVICE_MODULE_FLAG_FP64 : 0),
 	};

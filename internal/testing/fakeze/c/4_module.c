@@ -76,6 +76,13 @@ static bool unwrap(const uint8_t **code, size_t *size) {
 	return *(const uint32_t *)*code == 0x07230203;
 }
 
+static int float_additions(const uint32_t *words, size_t count) {
+	enum { HEADER = 5, OP_ATOMIC_FADD = 6035 };
+	int n = 0;
+	for (size_t i = HEADER; i < count && words[i] >> 16; i += words[i] >> 16) n += (words[i] & 0xffff) == OP_ATOMIC_FADD;
+	return n;
+}
+
 static ze_result_t ModuleCreate(ze_context_handle_t h, ze_device_handle_t on, const ze_module_desc_t *desc, ze_module_handle_t *made, ze_module_build_log_handle_t *log) {
 	CALL;
 	OBJECT(c, h, CONTEXT);
@@ -85,6 +92,7 @@ static ze_result_t ModuleCreate(ze_context_handle_t h, ze_device_handle_t on, co
 	size_t size = desc->inputSize;
 	REQUIRE((uintptr_t)code % 4 == 0 && !desc->pConstants, "the code is misaligned, or has constants");
 	if (desc->format == ZE_MODULE_FORMAT_NATIVE && !unwrap(&code, &size)) return ZE_RESULT_ERROR_INVALID_NATIVE_BINARY;
+	settings[FLOAT_ADDITIONS] = float_additions((const uint32_t *)code, size / 4);
 
 	pthread_mutex_unlock(&lock);
 	build *b = build_of(code, size, desc->pBuildFlags ?: "");
