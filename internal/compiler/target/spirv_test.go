@@ -82,6 +82,7 @@ func TestSPIRVAsksOnlyForWhatItUses(t *testing.T) {
 		{"1.0", "", func(b *builder) { b.Access(ir.OpAtomicAdd, ir.I32, b.in, i64(0), b.Typed(ir.OpLane, ir.I32)) }},
 		{"1.0", "Float64", func(b *builder) { b.put(b.get(ir.F64, 0, 1)) }},
 		{"1.0", "Int16", func(b *builder) { b.get(ir.I32, 0, 1).Width = 2 }},
+		{"1.0", "Int16 Float16Buffer", halfAndBack},
 		{"1.0", "Int64Atomics", func(b *builder) { b.Access(ir.OpAtomicAdd, ir.I64, b.in, i64(0), i64(1)) }},
 		{"1.3", "GroupNonUniformShuffle", func(b *builder) { b.Op(ir.OpShuffle, i32(1), i32(0)) }},
 		{"1.3", "GroupNonUniformBallot", func(b *builder) { b.Typed(ir.OpBallot, ir.I64, ir.ConstBool(true)) }},
@@ -102,6 +103,19 @@ func TestSPIRVAsksOnlyForWhatItUses(t *testing.T) {
 			t.Errorf("the module reads as %#v, %v", parsed, err)
 		}
 	}
+}
+
+func halfAndBack(b *builder) {
+	bits := b.Typed(ir.OpBitcast, ir.I32, b.Typed(ir.OpFToF, ir.F16, b.get(ir.F32, 0, 1)))
+	b.put(b.Typed(ir.OpFToF, ir.F32, b.Typed(ir.OpBitcast, ir.F16, bits)))
+}
+
+// Package kernel tests their results.
+func TestSPIRVLeavesConversionsOfHalvesToTheDevice(t *testing.T) {
+	if spirv.OpenCL(0).Named == nil {
+		t.Fatal("it takes the library's integer code")
+	}
+	checkSPIRV(t, build("half", [3]int{1, 1, 1}, halfAndBack))
 }
 
 func TestSPIRVAddsFloatsOnlyWhereTheDeviceDoes(t *testing.T) {

@@ -70,6 +70,8 @@ func (f *function) expression(in *ir.Instr) id {
 	switch op := in.Op; {
 	case in.Type == ir.F32 && (op == ir.OpFDiv || op == ir.OpSqrt) && !f.isHelper():
 		return f.compute("OpFunctionCall", t, append([]operand{f.rounded(op)}, f.operands(in.Args)...)...)
+	case (op == ir.OpFToF || op == ir.OpBitcast) && (in.Type == ir.F16 || in.Args[0].Type == ir.F16):
+		return f.half(in)
 	case in.Type == ir.Bool && logical[op] != "":
 		return f.compute(logical[op], t, f.operands(in.Args)...)
 	case op == ir.OpNot: // Intel's GPU compiler 1.0.12504 ends the process on an OpLogicalNot

@@ -103,7 +103,7 @@ type number struct {
 }
 
 func (x number) encode(b []byte) []byte {
-	return binary.LittleEndian.AppendUint64(b, uint64(x.bits))[:len(b)+x.typ.Size()]
+	return binary.LittleEndian.AppendUint64(b, uint64(x.bits))[:len(b)+max(4, x.typ.Size())]
 }
 
 func (x number) String() string {

@@ -44,7 +44,7 @@ func (f *function) matrix(which *ir.Instr) (t, element, variable id) {
 	switch m.Element {
 	case ir.Float16:
 		f.require("Float16")
-		element = f.typeOf(ir.F16)
+		element = f.halfType()
 	case ir.Int8:
 		f.require("Int8")
 		element = f.declare(globals, "OpTypeInt", literal(8), literal(1))

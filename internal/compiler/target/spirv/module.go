@@ -29,7 +29,7 @@ func OpenCL(traits goabi.Traits) *target.Target {
 		return m
 	}
 	passes := append([]target.Pass{floatAtomics(traits)}, target.OpenCLPasses()...)
-	return &target.Target{Format: devimage.FormatSPIRV, Version: version, Calls: true, Passes: passes, Emit: flavour(start).emit, List: flavour(start).list}
+	return &target.Target{Format: devimage.FormatSPIRV, Version: version, Named: target.Halves, Calls: true, Passes: passes, Emit: flavour(start).emit, List: flavour(start).list}
 }
 
 func floatAtomics(traits goabi.Traits) target.Pass {
@@ -211,7 +211,7 @@ func (m *module) scalar(t ir.Type) id {
 		return m.declare(globals, "OpTypeVoid")
 	case ir.Bool:
 		return m.declare(globals, "OpTypeBool")
-	case ir.I32, ir.I64:
+	case ir.I32, ir.I64, ir.F16:
 		return m.integer(t.Size())
 	case ir.F64:
 		m.require("Float64")

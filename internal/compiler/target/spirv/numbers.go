@@ -34,7 +34,7 @@ var numbers = map[name]literal{
 	"OpAtomicFAddEXT": 6035, "OpGroupNonUniformBallot": 339, "OpGroupNonUniformShuffle": 345,
 
 	// Capabilities. Kernel has the same number as an execution model.
-	"Addresses": 4, "Linkage": 5, "Kernel": 6, "Float64": 10, "Int64": 11, "Int64Atomics": 12, "Int16": 22, "Int8": 39,
+	"Addresses": 4, "Linkage": 5, "Kernel": 6, "Float16Buffer": 8, "Float64": 10, "Int64": 11, "Int64Atomics": 12, "Int16": 22, "Int8": 39,
 	"GroupNonUniformBallot": 64, "GroupNonUniformShuffle": 65, "AtomicFloat32AddEXT": 6033, "AtomicFloat64AddEXT": 6034,
 
 	// Models and modes.
@@ -52,7 +52,7 @@ var numbers = map[name]literal{
 	// OpenCL.std.
 	"ceil": 12, "fabs": 23, "floor": 25, "fma": 26, "rint": 53, "rsqrt": 56, "sqrt": 61, "trunc": 66,
 	"native_cos": 81, "native_exp2": 84, "native_log2": 87, "native_recip": 90, "native_sin": 92, "native_sqrt": 93,
-	"clz": 151, "s_max": 156, "u_max": 157, "s_min": 158, "u_min": 159, "rotate": 161, "popcount": 166, "u_mul_hi": 203,
+	"clz": 151, "s_max": 156, "u_max": 157, "s_min": 158, "u_min": 159, "rotate": 161, "popcount": 166, "vload_half": 173, "vstore_half_r": 176, "RTE": 0, "u_mul_hi": 203,
 
 	// What only Vulkan's flavour uses: instructions, capabilities, models and modes,
 	// storage classes and decorations, and GLSL.std.450.
