@@ -57,6 +57,11 @@ func (d *device) bytes(v driver.View) ([]byte, error) {
 	return b.bytes[v.Offset:][:v.Size:v.Size], nil
 }
 
+func (d *device) reach(v driver.View, _ bool) []byte {
+	memory, _ := d.bytes(v) // the staged copy reports a bad view
+	return memory
+}
+
 func (d *device) fill(s driver.Stream, dst driver.View, pattern []byte) error {
 	to, err := d.bytes(dst)
 	if err != nil {
@@ -124,7 +129,7 @@ func (d *device) write(s driver.Stream, dst driver.View, src []byte) error {
 		return err
 	}
 	if len(src) <= smallCopy { // an inline write, so src is the caller's again on return
-		if d.copyIfIdle(s, to, src) {
+		if d.whileIdle(s, func() { copy(to, src) }) {
 			return nil
 		}
 		src = bytes.Clone(src)
@@ -144,7 +149,7 @@ func (d *device) read(s driver.Stream, dst []byte, src driver.View) error {
 const smallCopy = 4 << 10
 
 func (d *device) queueCopy(s driver.Stream, dst, src []byte) error {
-	if len(src) <= smallCopy && d.copyIfIdle(s, dst, src) {
+	if len(src) <= smallCopy && d.whileIdle(s, func() { copy(dst, src) }) {
 		return nil
 	}
 	return d.queue(s, func() error {

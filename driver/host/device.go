@@ -50,6 +50,8 @@ func (in *instance) open(index int) (*driver.Device, error) {
 		Write:        d.write,
 		Read:         d.read,
 		InlineWrite:  smallCopy,
+		Reach:        d.reach,
+		WhileIdle:    d.whileIdle,
 
 		Load:   d.load,
 		Unload: d.unload,

@@ -124,15 +124,15 @@ func (d *device) queueTask(h driver.Stream, t *task) error {
 	return nil
 }
 
-// copyIfIdle copies at once if the stream h has no work, and reports whether it did.
-func (d *device) copyIfIdle(h driver.Stream, dst, src []byte) bool {
+// whileIdle calls f at once if the stream h has no work, and reports whether it did.
+func (d *device) whileIdle(h driver.Stream, f func()) bool {
 	s := d.streams.Get(h)
 	if s == nil || work.RaceEnabled { // the detector must see a stream's work as concurrent with its caller
 		return false
 	}
 	defer slim.Hold(&s.mu)()
 	if s.last == nil {
-		copy(dst, src)
+		f()
 	}
 	return s.last == nil
 }

@@ -46,6 +46,10 @@ func (x *transfer) inPlace(ctx context.Context, c *command.Call) error {
 
 func copyInParts(to, from []byte) {
 	workers := workersFor(len(to), leastPerWorker)
+	if workers == 1 {
+		copy(to, from)
+		return
+	}
 	part := (len(to) + workers - 1) / workers
 	var others sync.WaitGroup
 	defer others.Wait()
