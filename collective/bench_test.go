@@ -64,10 +64,10 @@ const mpiLoop = `
 #include <stdlib.h>
 
 void loop(long n, long calls, long blocking) {
-	static float *src, *dst;
-	static long held;
-	if (n != held) {
-		src = realloc(src, 4 * n), dst = realloc(dst, 4 * n), held = n;
+	static struct { float *src, *dst; long n; } held[2]; // each loop has its own, as Go's have, so the caches favour none
+	float *src = held[blocking].src, *dst = held[blocking].dst;
+	if (n != held[blocking].n) {
+		held[blocking].src = src = realloc(src, 4 * n), held[blocking].dst = dst = realloc(dst, 4 * n), held[blocking].n = n;
 		for (long i = 0; i < n; i++) src[i] = i % 1000;
 	}
 	for (MPI_Request r; calls--;)

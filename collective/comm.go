@@ -95,9 +95,9 @@ func (c *Comm) Do(ctx context.Context, s *gantry.Stream, calls ...Call) error {
 	return step(s, func(s *gantry.Stream) error { return c.word(calls, c.do(ctx, s, calls)) })
 }
 
-// step makes f one call of any Sequence that s belongs to. It leaves f to refuse a nil stream.
+// step makes f one call of any Sequence that remembers the errors of s. It leaves f to refuse a nil stream.
 func step(s *gantry.Stream, f func(*gantry.Stream) error) error {
-	if s == nil {
+	if s.Try() == s {
 		return f(s)
 	}
 	return s.Sequence(func(s *gantry.Stream) error { return f(s.Try()) }) // the engines handle some errors

@@ -20,9 +20,10 @@ type mpiEngine struct {
 	world *mpiWorld
 	host  *hostMemory // nil unless MPI may work on the buffers themselves
 
-	ctx   context.Context // these three are those of the do under way
-	s     *gantry.Stream
-	calls []Call
+	ctx    context.Context // these four are those of the do under way
+	s      *gantry.Stream
+	calls  []Call
+	waited bool // the stream's earlier work has ended
 
 	slots     []slot // one for each call of the largest group so far
 	pending   block  // the requests
@@ -69,14 +70,8 @@ func (e *mpiEngine) do(ctx context.Context, s *gantry.Stream, calls []Call) erro
 			return blame(calls, i, fmt.Errorf("MPI takes at most %d elements for each rank, not %d; split the call", mostElements, count))
 		}
 	}
-	if err := s.Sync(ctx); errors.Is(err, errors.ErrUnsupported) {
-		return fmt.Errorf("only NCCL and RCCL can be recorded, not MPI: %w", errors.ErrUnsupported)
-	} else if err != nil {
-		return err
-	}
-
 	e.slots = append(e.slots, make([]slot, max(0, len(calls)-len(e.slots)))...)
-	e.ctx, e.s, e.calls = ctx, s, calls
+	e.ctx, e.s, e.calls, e.waited = ctx, s, calls, false
 	defer e.forget()
 	if err := e.gather(0); err != nil {
 		return err
@@ -90,6 +85,21 @@ func (e *mpiEngine) do(ctx context.Context, s *gantry.Stream, calls []Call) erro
 		}
 	}
 	return nil
+}
+
+// awaitStream waits for the stream's earlier work, unless reading a source has done so.
+func (e *mpiEngine) awaitStream() error {
+	if e.waited {
+		return nil
+	}
+	return e.noteWait(e.s.Sync(e.ctx))
+}
+
+func (e *mpiEngine) noteWait(err error) error {
+	if e.waited = err == nil; !e.waited && isRecording(e.s) {
+		return fmt.Errorf("only NCCL and RCCL can be recorded, not MPI: %w", errors.ErrUnsupported)
+	}
+	return err
 }
 
 // forget lets go of the program's memory, or keeps it for ever if MPI may use it.
@@ -127,22 +137,22 @@ func (e *mpiEngine) gather(n int) error {
 		return e.gather(n + 1)
 	}
 
-	reached := false
-	goOn := func(memory []byte) error {
-		s.memory, reached = memory, true
-		return e.gather(n + 1)
-	}
-	err := errors.ErrUnsupported
 	if e.host != nil && bytesIn(o) > mostCopied {
-		err = e.host.reach(e.ctx, e.s, o, goOn)
+		if err := e.awaitStream(); err != nil {
+			return err
+		}
+		reached := false
+		err := e.host.reach(e.ctx, e.s, o, func(memory []byte) error {
+			s.memory, reached = memory, true
+			return e.gather(n + 1)
+		})
+		if reached {
+			return err
+		} else if !errors.Is(err, errors.ErrUnsupported) {
+			return blame(e.calls, i, err)
+		}
 	}
-	if reached {
-		return err
-	}
-	if errors.Is(err, errors.ErrUnsupported) {
-		err = e.stage(s, o, isSource)
-	}
-	if err != nil {
+	if err := e.stage(s, o, isSource); err != nil {
 		return blame(e.calls, i, err)
 	}
 	return e.gather(n + 1)
@@ -153,13 +163,16 @@ func (e *mpiEngine) stage(s *side, o operand, isSource bool) (err error) {
 		return err
 	}
 	if s.staged = true; isSource {
-		return o.read(e.ctx, e.s, s.memory)
+		return e.noteWait(o.read(e.ctx, e.s, s.memory))
 	}
 	return o.usable(e.s)
 }
 
 // exchange begins all the calls, and waits for all.
 func (e *mpiEngine) exchange() error {
+	if err := e.awaitStream(); err != nil {
+		return err
+	}
 	requests, err := e.world.requests(&e.pending, len(e.calls))
 	for i := range e.calls {
 		err = cmp.Or(err, e.convert(&e.calls[i], &e.slots[i]))

@@ -52,7 +52,7 @@ type peeker struct {
 const mostAddresses = 256
 
 // mostCopied is the size in bytes up to which a copy costs no more than reaching a buffer.
-const mostCopied = 2 << 10
+const mostCopied = 16 << 10
 
 // reach calls f with a buffer's own memory, or returns errors.ErrUnsupported. The
 // device's Close waits for f, so the memory lasts even if that is called.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -52,7 +53,7 @@ func TestEveryCallIsRightOnMPI(t *testing.T) {
 					if r.Rank() != at.Rank || r.Size() != size || size > 1 && (r.Engine() != collective.MPI || !dl.Loaded(abi.library)) {
 						t.Fatalf("it is rank %d of %d on %s, want %d of %d with %s", r.Rank(), r.Size(), r.Engine(), at.Rank, size, abi.library)
 					}
-					r.checkAll(0, 5, 400, large) // at 400 some calls copy one buffer and not the other
+					r.checkAll(0, 5, 3000, large) // at 3000 some calls copy one buffer and not the other
 					r.opts = []gantry.AllocOption{gantry.Pinned()}
 					r.checkAll(0, 5, large)
 					expect.OK(t, r.Close())
@@ -72,8 +73,11 @@ func TestMPIStagesTheBuffersOfOtherDevices(t *testing.T) {
 				r := join(t, collective.WithSelector(string(need)))
 				r.on(collective.MPI)
 				r.checkAll(0, 5, large)
-				_, err := r.s.Record(func(s *gantry.Stream) error { return r.Do(r.ctx, s, collective.Barrier()) })
-				expect.Is(t, err, errors.ErrUnsupported, "only NCCL")
+				b := zeros[int32](r, 5)
+				for _, call := range []collective.Call{collective.Barrier(), collective.AllReduce(b, b, collective.Sum), collective.Recv(b, 1-r.Rank())} {
+					_, err := r.s.Record(func(s *gantry.Stream) error { return r.Do(r.ctx, s, call) })
+					expect.Is(t, err, errors.ErrUnsupported, "only NCCL")
+				}
 				expect.OK(t, r.Close())
 			})
 		})
@@ -86,7 +90,7 @@ func TestTheLayersFindNothingWrongInMPIsUseOfBuffers(t *testing.T) {
 		r := newRank(t, expect.Value(collective.Join(patient(t), rt))(t))
 		r.checkAll(large)
 		r.opts = []gantry.AllocOption{gantry.Pinned()}
-		r.checkAll(5)
+		r.checkAll(5, large)
 		expect.OK(t, r.Close())
 	})
 }
@@ -125,6 +129,25 @@ func TestMPILastsUntilTheLastCloseAndCannotStartAgain(t *testing.T) {
 			}
 			time.Sleep(50 * time.Millisecond) // lets the launcher act; the test must pass either way
 		})
+	})
+}
+
+func TestAFaultOfEarlierWorkKeepsACallFromBeginning(t *testing.T) {
+	job{size: 2}.onMPI(t, testenv.OpenMPI, func(collective.Place) {
+		r := join(t)
+		faulty := gantry.NewProgram(devimage.Go(devimage.GoKernel{Name: "k", Func: func(kernel.Thread) { panic("planted") }})).Kernel("k")
+		for _, n := range []int{5, large} {
+			b := upload(r, slices.Repeat([]int32{1}, n))
+			if r.Rank() == 0 {
+				for _, call := range []collective.Call{collective.AllReduce(b, b, collective.Sum), collective.Recv(b, 1)} {
+					expect.OK(t, r.s.Launch(faulty, gantry.Over(1)))
+					expect.Names(t, r.Do(r.ctx, r.s, call), "planted")
+				}
+			}
+			r.do(collective.AllReduce(b, b, collective.Sum))
+			holds(r, "the next sum", b, slices.Repeat([]int32{2}, n))
+		}
+		expect.OK(t, r.Close())
 	})
 }
 
