@@ -28,6 +28,8 @@ type engine struct {
 	compiler *jit.Host
 	log      *slog.Logger
 	off      error // why only Go functions run
+
+	goContends bool // a Go function may take work from machine code that is slower
 }
 
 func newEngine(env driver.Env) (*engine, error) {
@@ -42,6 +44,7 @@ func newEngine(env driver.Env) (*engine, error) {
 	if len(e.options.Machines) > 0 {
 		choices = append(choices, scalar)
 	}
+	tool := toolInUse()
 	switch want, _ := env.Lookup(codeSetting); {
 	case want == "go":
 		e.off = errors.New(codeSetting + " says so")
@@ -54,11 +57,12 @@ func newEngine(env driver.Env) (*engine, error) {
 	case len(e.options.Machines) == 0:
 		e.off = native.ErrNoMachine
 	default:
-		e.off = toolInUse()
+		e.off = tool
 	}
 	if e.off == nil {
 		e.off = native.Probe()
 	}
+	e.goContends = tool == nil && !e.options.Scalar
 	return e, nil
 }
 

@@ -138,6 +138,26 @@ var testKernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(test
 			lonely(t, x)
 		}
 	}},
+	devimage.GoKernel{Name: "shortLoops", Func: func(b kernel.Batch, x []uint64) {
+		for t := range b.Threads() {
+			shortLoops(t, x)
+		}
+	}},
+	devimage.GoKernel{Name: "floatBranches", Func: func(b kernel.Batch, x []uint64) {
+		for t := range b.Threads() {
+			floatBranches(t, x)
+		}
+	}},
+	devimage.GoKernel{Name: "carries", Func: func(b kernel.Batch, x []uint64) {
+		for t := range b.Threads() {
+			carries(t, x)
+		}
+	}},
+	devimage.GoKernel{Name: "truncates", Func: func(b kernel.Batch, x []uint64) {
+		for t := range b.Threads() {
+			truncates(t, x)
+		}
+	}},
 	devimage.GoKernel{Name: "blocks", Func: func(b kernel.Batch, x []uint32) {
 		for t := range b.Threads() {
 			blocks(t, x)
@@ -313,6 +333,34 @@ var kernel_lonely = testKernelProgram.Kernel("lonely")
 // launchLonely queues a run of lonely over a grid.
 func launchLonely(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
 	return s.Launch(kernel_lonely, g, x)
+}
+
+var kernel_shortLoops = testKernelProgram.Kernel("shortLoops")
+
+// launchShortLoops queues a run of shortLoops over a grid.
+func launchShortLoops(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
+	return s.Launch(kernel_shortLoops, g, x)
+}
+
+var kernel_floatBranches = testKernelProgram.Kernel("floatBranches")
+
+// launchFloatBranches queues a run of floatBranches over a grid.
+func launchFloatBranches(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
+	return s.Launch(kernel_floatBranches, g, x)
+}
+
+var kernel_carries = testKernelProgram.Kernel("carries")
+
+// launchCarries queues a run of carries over a grid.
+func launchCarries(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
+	return s.Launch(kernel_carries, g, x)
+}
+
+var kernel_truncates = testKernelProgram.Kernel("truncates")
+
+// launchTruncates queues a run of truncates over a grid.
+func launchTruncates(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
+	return s.Launch(kernel_truncates, g, x)
 }
 
 var kernel_blocks = testKernelProgram.Kernel("blocks")

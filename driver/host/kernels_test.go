@@ -276,6 +276,89 @@ func lonely(t kernel.Thread, x []uint64) {
 	}
 }
 
+// shortLoops walks along arrays that it has cleared, and has limits that stay the same or only seem to.
+//
+//gantry:kernel
+func shortLoops(t kernel.Thread, x []uint64) {
+	i := t.Global().X
+	var sorted [13]uint64
+	var bytes [70]uint8
+	for n := range int(x[i]%13) + 1 {
+		v := x[i] * uint64(2*n+1) << n
+		for ; n > 0 && sorted[n-1] > v; n-- {
+			sorted[n] = sorted[n-1]
+		}
+		sorted[n] = v
+		bytes[int32(v<<32|v>>58)] += uint8(n)
+	}
+	sum := sorted[x[i]>>8%13] + uint64(bytes[x[i]>>16%70])
+	for j := uint64(0); j < 100/(x[i]%7+1); j++ {
+		sum = sum*3 + j
+	}
+	for j := uint64(0); j < sorted[x[i]%2]%32; j++ {
+		sorted[j%2] /= 3
+		sum += j
+	}
+	for j := uint64(0); j < x[i]%32; j++ {
+		x[i] = x[i]/5 + sum%2
+	}
+	x[i] += sum
+}
+
+// floatBranches meets NaNs, infinities and equal numbers.
+//
+//gantry:kernel
+func floatBranches(t kernel.Thread, x []uint64) {
+	v := &x[t.Global().X]
+	some := [...]float64{math.NaN(), math.Inf(1), -1, 0, 1.5, float64(*v >> 40)}
+	a, b := some[*v%6], some[*v>>8%6]
+	for i, n := 0, 2+t.Size().X%2; i < n; i++ {
+		p, q := float32(a), 2*float32(b)
+		for k := 0; a < b && k < n; k++ {
+			*v = *v*3 + 1
+		}
+		for k := 0; !(a <= b) && k < n; k++ {
+			*v = *v*5 + 2
+		}
+		for k := 0; p >= q && k < n; k++ {
+			*v = *v*7 + 3
+		}
+		for k := 0; !(p > q) && k < n; k++ {
+			*v = *v*9 + 4
+		}
+		a, b = math.Sqrt(b), a/3
+	}
+}
+
+// carries has some that cannot happen.
+//
+//gantry:kernel
+func carries(t kernel.Thread, x []uint64) {
+	v := &x[t.Global().X]
+	a, z := [2]uint64{*v, -*v >> (*v % 3)}, [4]uint64{}
+	for i := range 2 {
+		var carry uint64
+		for j := range 2 {
+			hi, lo := bits.Mul64(a[i], a[j])
+			lo, c := bits.Add64(lo, carry, 0)
+			hi += c
+			z[i+j], c = bits.Add64(z[i+j], lo, 0)
+			carry = hi + c
+		}
+		z[i+2] = carry
+	}
+	_, borrow := bits.Sub64(z[1], z[2], 0)
+	*v = z[0] + 3*z[1] + 5*z[2] + 7*z[3] + borrow
+}
+
+// truncates is lonely with a conversion whose result Go leaves open.
+//
+//gantry:kernel
+func truncates(t kernel.Thread, x []uint64) {
+	lonely(t, x)
+	x[t.Global().X] = uint64(float64(x[t.Global().X] >> 2))
+}
+
 // blocks updates whole groups of words: in a row, under a condition, and out of order.
 //
 //gantry:kernel

@@ -32,16 +32,16 @@ func FindCounter(loop *ir.Instr) *Counter {
 		return nil
 	}
 	for side, value := range test.Args {
-		if step, limit := stepOf(loop, value), test.Args[1-side]; step != nil && invariant(loop, limit) {
+		if step, limit := StepOf(loop, value), test.Args[1-side]; step != nil && invariant(loop, limit) {
 			return &Counter{Var: value.Var, Step: step, Limit: limit, Test: test}
 		}
 	}
 	return nil
 }
 
-// stepOf returns what each trip adds to the variable that it has read as value,
+// StepOf returns what each trip adds to the variable that it has read as value,
 // if nothing else sets it.
-func stepOf(loop, value *ir.Instr) (step *ir.Instr) {
+func StepOf(loop, value *ir.Instr) (step *ir.Instr) {
 	if value.Op != ir.OpGet || !slim.Contains(loop.Body, value) {
 		return nil
 	}

@@ -29,6 +29,7 @@ type emitter struct {
 	itemAt   int      // the offset of that, where gangs take turns, and after it of the place at which they stop
 	stops    int
 	spent    int // the fuel that code takes beyond its length
+	unpaid   int // the most that loops run without spending any: see endTrip
 	lastStop int
 	writes   int  // changes with whatever may change memory
 	diverged bool // some items are likely to wait at an If
@@ -47,6 +48,7 @@ type emitter struct {
 type end struct {
 	label   mach.Target
 	arrived mach.Reg // the items that wait there
+	cost    int      // of the longest way there
 }
 
 func newEmitter(k *ir.Kernel, exact bool, width int, m *mach.Machine, far bool) *emitter {
@@ -77,20 +79,31 @@ func newEmitter(k *ir.Kernel, exact bool, width int, m *mach.Machine, far bool) 
 	return e
 }
 
+//go:noinline
 func (e *emitter) scope(times float32, body func()) {
 	e.forms.Enter()
 	e.Scope(times, body)
 	e.forms.Leave()
 }
 
+//go:noinline
 func (e *emitter) rarely(l mach.Target, body func()) {
 	e.forms.Enter()
 	e.Rarely(l, body)
 	e.forms.Leave()
 }
 
-func (e *emitter) cost() int { return e.Len() + e.spent }
+// cost is the fuel of the code so far. Without vectors the rare code is faults, and with them some of it may run often.
+//
+//go:noinline
+func (e *emitter) cost() int {
+	if e.width == 1 {
+		return e.Usual() + e.spent
+	}
+	return (3*e.Usual()+e.Len())/4 + e.spent
+}
 
+//go:noinline
 func (e *emitter) tick(since int) { e.Emit(mach.Of(mach.Tick, 0, int64(max(e.cost()-since, 0)+1))) }
 
 func (e *emitter) kernel() {
@@ -160,6 +173,9 @@ func (e *emitter) list(list []*ir.Instr) {
 		if in.Op.IsAccess() && in.Op != ir.OpLoad || in.Op == ir.OpLoop || in.Op == ir.OpBarrier || in.Op == ir.OpFence {
 			e.writes++
 		}
+		if in.Touches(ir.Global) {
+			e.spent += laneCost
+		}
 		switch op := in.Op; {
 		case op.HasBody():
 			e.statement(in)
@@ -179,7 +195,9 @@ func (e *emitter) list(list []*ir.Instr) {
 		case op == ir.OpLoad:
 			e.load(in)
 		case op == ir.OpStore:
-			if n := e.storeBlock(list); n > 0 {
+			if n := e.storeZeros(list); n > 0 {
+				list = list[n-1:]
+			} else if n := e.storeBlock(list); n > 0 {
 				list = list[n-1:]
 			} else {
 				e.store(in)
@@ -227,6 +245,9 @@ func (e *emitter) statement(in *ir.Instr) {
 		start := e.cost()
 		e.nested(in, false, 0.5)
 		e.Jump(after)
+		if e.width == 1 && e.gangs == 1 && ir.Leaves(in.Body) { // its Break has noted the cost
+			e.spent -= e.cost() - start
+		}
 		middle := e.cost()
 		e.Place(otherwise)
 		e.nested(in, true, 0.5)
@@ -260,6 +281,7 @@ func (e *emitter) nested(in *ir.Instr, isElse bool, times float32) {
 	e.waiters = outer
 }
 
+//go:noinline
 func (e *emitter) setMask(op mach.Op, args ...mach.Reg) {
 	e.Set(e.mask, op, 4, args...)
 	e.epoch++
@@ -283,10 +305,12 @@ func (e *emitter) enclose(in *ir.Instr, loses bool) {
 			e.epoch++
 		}
 		e.nested(in, false, 8)
-		e.tick(start)
+		e.endTrip(in, start)
 		e.Jump(again)
 	}
-	e.Place(own.label)
+	if e.Place(own.label); e.width == 1 {
+		e.spent += max(e.ends[in].cost-e.cost(), 0)
+	}
 	if e.empty = outer; e.parts[in] {
 		if e.setMask(mach.Or, e.mask, own.arrived); loses {
 			e.skipIfEmpty(outer)
@@ -297,6 +321,8 @@ func (e *emitter) enclose(in *ir.Instr, loses bool) {
 func (e *emitter) leave(target *ir.Instr) {
 	to := e.ends[target]
 	if !e.parts[target] {
+		to.cost = max(to.cost, e.cost())
+		e.ends[target] = to
 		e.Jump(to.label)
 		return
 	}

@@ -69,6 +69,9 @@ type Code struct {
 	// Doubtful says that Scalar code, which has the same results, may be faster.
 	Doubtful bool
 
+	// GoMayWin says the same of the kernel's Go function.
+	GoMayWin bool
+
 	Sizer Sizer // nil unless the launch sizes some shared slices
 
 	Combined []Combined
@@ -110,9 +113,6 @@ func Compile(k *ir.Kernel, exact bool, o Options) (*Code, error) {
 	if ir.Contains(k.Body, isForeign) {
 		return nil, unsupported("it has a type or a memory that the host's compiler lacks")
 	}
-	if exact && hasLongProducts(k) {
-		return nil, unsupported("Go's own code is better at products of 128 bits")
-	}
 	sized, sizer, err := takeSized(k)
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func Compile(k *ir.Kernel, exact bool, o Options) (*Code, error) {
 		opt.Tidy(k) // what a condition has computed may now serve the code after it
 	}
 	opt.ReuseLoads(k)
-	k.Body = gatherStores(k.Body)
+	k.Body = gatherStores(hoistTests(k.Body))
 	width, err := chooseWidth(k, exact, o)
 	if err != nil {
 		return nil, err
@@ -131,13 +131,15 @@ func Compile(k *ir.Kernel, exact bool, o Options) (*Code, error) {
 	if m.VectorSize > 4*width {
 		m = o.Machines[len(o.Machines)-1]
 	}
+	likeGo := exact && isLikeGo(k, o.Fuse) && !mayWait(k.Body)
 	lowering{k: k, exact: exact, width: width, fuse: o.Fuse}.run()
 	e := newEmitter(k, exact, width, m, o.Far)
 	e.sizedShared, e.code.Sizer, e.code.Doubtful = sized, sizer, e.isDoubtful()
+	e.code.GoMayWin = likeGo && (e.code.Doubtful || width == 1)
 	if e.kernel(); e.err != nil {
 		return nil, e.err
 	}
-	p, c := e.Finish(), e.code
+	p, c := e.Finish(width == 1 && !ir.Has(k.Body, ir.OpMachine)), e.code
 	if c.Size = p.ContextSize + e.gangs*p.FrameSize + overread; c.Size > maxContext {
 		return nil, unsupported("a worker would need %d bytes for its locals", c.Size)
 	}

@@ -66,6 +66,7 @@ func analyse(k *ir.Kernel, exact bool, width int) *analysis {
 	return a
 }
 
+//go:noinline
 func (a *analysis) fact(in *ir.Instr) fact {
 	switch {
 	case !in.IsConst():

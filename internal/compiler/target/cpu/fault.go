@@ -127,6 +127,9 @@ func (e *emitter) check(in *ir.Instr) {
 		e.fail(in.Pos, in.Reason, len(in.Args) > 1)
 	})
 	e.Place(passed)
+	if x, _ := checkedIndex(in); x != nil && e.fact(x).uniform() {
+		e.define(x, asIndex, e.scalar(x))
+	}
 }
 
 func (e *emitter) fail(pos *ir.Pos, reason string, operands bool) {

@@ -150,6 +150,7 @@ type member struct {
 	at     int64
 }
 
+//go:noinline
 func (e *emitter) memberAt(buffer *ir.Memory, offset int64) member {
 	size := int64(max(e.k.Params[buffer.Param].Size, 1))
 	return member{buffer, (offset%size + size) % size}

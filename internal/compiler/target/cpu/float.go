@@ -28,6 +28,11 @@ func (e *emitter) float(in *ir.Instr) vec {
 		return e.choose(size, in.Args[0], e.vec(in.Args[1]), e.vec(in.Args[2]))
 	case ir.OpSToF, ir.OpUToF:
 		return e.toFloat(in)
+	case ir.OpFMul: // a sum takes half as long
+		if by := in.Args[1]; by.IsConst() && by.Float() == 2 {
+			x := e.vec(in.Args[0])
+			return e.each(mach.FAdd, size, x, x)
+		}
 	case ir.OpFNeg:
 		return e.each(mach.VXor, size, e.vec(in.Args[0]), e.everywhere(size, -1<<(8*size-1)))
 	case ir.OpFAbs:

@@ -243,6 +243,8 @@ func (e *emitter) divideSmall(x, y vec, remainder bool) vec {
 }
 
 // reciprocal returns the low 64 bits of one that has 65, after Granlund and Montgomery, and the shift that goes with it.
+//
+//go:noinline
 func reciprocal(by int64) (low, shift int64) {
 	length := bits.Len64(uint64(by - 1))
 	q, _ := bits.Div64(1<<length-uint64(by), 0, uint64(by))

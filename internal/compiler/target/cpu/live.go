@@ -46,6 +46,7 @@ func findLiveness(body []*ir.Instr) *liveness {
 	return l
 }
 
+//go:noinline
 func (l *liveness) has(s varSet, v *ir.Var) bool {
 	i := l.index[v]
 	return i/64 < len(s) && s[i/64]>>(i%64)&1 != 0

@@ -177,7 +177,7 @@ func ownLoopVars(k *ir.Kernel) {
 				for _, v := range vars {
 					copies[v] = new(*v)
 					if original[copies[v]] = origin(v); live.has(live.before[in], origin(v)) {
-						b.Set(copies[v], b.Get(v))
+						b.Set(copies[v], valueAfter(&b, v))
 					}
 				}
 				in.Body = ir.Rewrite(in.Body, func(b *ir.Builder, x *ir.Instr) *ir.Instr {
@@ -208,6 +208,20 @@ func ownLoopVars(k *ir.Kernel) {
 		}
 	}
 	k.Body = append(b.List, k.Body...)
+}
+
+// valueAfter returns that of a variable after what has been built. If that has just set it, the
+// value may be uniform although the variable, which items set at different times later, is not.
+func valueAfter(b *ir.Builder, v *ir.Var) *ir.Instr {
+	sets := func(in *ir.Instr) bool { return in.Op == ir.OpSet && in.Var == v }
+	for _, in := range slices.Backward(b.List) {
+		if sets(in) {
+			return in.Args[0]
+		} else if ir.Contains(in.Body, sets) || ir.Contains(in.Else, sets) {
+			break
+		}
+	}
+	return b.Get(v)
 }
 
 // leaking returns the variables that a loop sets and that may be read after it, and its statements.

@@ -249,9 +249,14 @@ func (e *emitter) test(in *ir.Instr, want bool, otherwise mach.Target, depth int
 		e.testLanes(c, in.Args[0], in.Args[1], otherwise)
 	case ofIntegers:
 		e.testLanes(c.Not(), in.Args[0], in.Args[1], otherwise)
-	case floatComparisons[in.Op] != 0: // all its lanes are the same
-		size, mask, opposite := e.compare(in)
-		e.Branch(equalIf(want != opposite), 4, e.Op(mach.Bits, size, mask[0]), e.Const(0), otherwise)
+	case in.Op == ir.OpFLt || in.Op == ir.OpFLe:
+		if c = mach.GtS; in.Op == ir.OpFLe {
+			c = mach.GeS
+		}
+		if want {
+			c = c.Not()
+		}
+		e.Branch(c, sizeOf(in.Args[0].Type), e.vec(in.Args[1])[0], e.vec(in.Args[0])[0], otherwise)
 	default:
 		e.Branch(equalIf(want), 4, e.scalar(in), e.Const(0), otherwise)
 	}

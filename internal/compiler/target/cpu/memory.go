@@ -19,10 +19,12 @@ type address struct {
 
 func (a address) plus(n int64) address { return address{a.base, a.offset + n} }
 
+//go:noinline
 func (e *emitter) read(op mach.Op, size int, at address) mach.Reg {
 	return e.Value(mach.Of(op, size, at.offset, at.base))
 }
 
+//go:noinline
 func (e *emitter) write(size int, at address, x mach.Reg) {
 	e.Emit(mach.Of(mach.Store, size, at.offset, at.base, x))
 }
@@ -93,16 +95,43 @@ func (e *emitter) first(access *ir.Instr) address {
 		return e.start(access).plus(offset.Int())
 	case e.fact(offset).lo >= 0:
 		return e.at(access, 8, e.scalar(offset))
+	case offset.Op == ir.OpNarrow && e.magnitude(offset.Args[0], 6) < tooLarge:
+		return e.at(access, 8, e.scalar(offset.Args[0]))
 	case offset.Op == ir.OpNarrow && !e.fact(offset.Args[0]).varies:
 		return e.at(access, 4, e.scalar(offset.Args[0]))
 	}
 	return e.at(access, sizeOf(offset.Type), e.scalar(offset))
 }
 
+// tooLarge is the magnitude of what may not fit 32 bits.
+const tooLarge = 1 << 31
+
+// magnitude bounds that of a uniform integer, by its fact and the checks that it has passed.
+//
+//go:noinline
+func (e *emitter) magnitude(in *ir.Instr, depth int) int64 {
+	switch f := e.fact(in); {
+	case !f.uniform() || depth == 0:
+	case e.forms.Get(form{of: in, kind: asIndex}) != nil:
+		return 2 * shortArray
+	case f.fits():
+		return max(-f.lo, f.hi)
+	case in.Op == ir.OpAdd || in.Op == ir.OpSub || in.Op == ir.OpMul:
+		x, y := e.magnitude(in.Args[0], depth-1), e.magnitude(in.Args[1], depth-1)
+		if in.Op == ir.OpMul {
+			return min(x*y, tooLarge)
+		}
+		return min(x+y, tooLarge)
+	}
+	return tooLarge
+}
+
 // isFar reports whether the offsets of an access need all their 64 bits.
 func (e *emitter) isFar(access *ir.Instr) bool { return e.far && access.Mem.Space == ir.Global }
 
 // offsets returns the low halves of the offsets of an access that is not far.
+//
+//go:noinline
 func (e *emitter) offsets(access *ir.Instr) vec {
 	e.code.Near = e.code.Near || access.Mem.Space == ir.Global
 	return e.low(access.Args[0])
@@ -246,6 +275,25 @@ func (e *emitter) storeRow(width int, at address, x *ir.Instr) {
 		packed = append(packed, e.Op(mach.PackBytes, 4, v[:4]...))
 	}
 	e.storeLanes(4, at, packed)
+}
+
+// storeZeros clears as much of one item's array as a vector holds, if a list starts with stores that do that. It returns how many.
+func (e *emitter) storeZeros(list []*ir.Instr) int {
+	first, size := list[0], 0
+	if e.width > 1 || first.Mem.Space != ir.Private {
+		return 0
+	}
+	for n, in := range list {
+		if in.Op != ir.OpStore || in.Mem != first.Mem || !in.Args[0].IsConst() || !in.Args[1].IsConst() || in.Args[1].Imm != 0 ||
+			in.Imm+in.Args[0].Int() != first.Imm+first.Args[0].Int()+int64(size) {
+			break
+		}
+		if size += in.Width; size == 4*e.perPart {
+			e.storeLanes(4, e.first(first), e.everywhere(4, 0))
+			return n + 1
+		}
+	}
+	return 0
 }
 
 func (e *emitter) store(in *ir.Instr) {

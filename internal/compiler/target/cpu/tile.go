@@ -104,12 +104,15 @@ func (x *tiler) count(m matrix) int { return max(m.rows*m.cols, x.k.Items()) }
 //go:noinline
 func (x *tiler) held(m matrix) int { return x.count(m) / x.k.Items() }
 
+//go:noinline
 func constant(n int) *ir.Instr { return ir.Const(ir.I64, int64(n)) }
 
+//go:noinline
 func (x *tiler) quotient(a *ir.Instr, powerOfTwo int) *ir.Instr {
 	return x.With(ir.OpShrU, a, int64(bits.TrailingZeros(uint(powerOfTwo))))
 }
 
+//go:noinline
 func (x *tiler) remainder(a *ir.Instr, powerOfTwo int) *ir.Instr {
 	return x.With(ir.OpAnd, a, int64(powerOfTwo-1))
 }

@@ -31,6 +31,7 @@ const (
 	asBlock                  // what is in memory
 	asRows                   // the blocks that a field was read from
 	asWindow                 // where that can be read
+	asIndex                  // the same as asScalar, once a check has shown that it is small: see checkedIndex
 )
 
 //go:noinline
@@ -238,6 +239,7 @@ func (e *emitter) launch(in *ir.Instr) mach.Reg {
 	return e.input(inputOf(in, e.k.Params))
 }
 
+//go:noinline
 func inputOf(in *ir.Instr, params []*ir.Param) Input {
 	input := Input{Op: in.Op, Index: int(in.Imm)}
 	switch in.Op {

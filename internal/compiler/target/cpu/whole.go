@@ -52,6 +52,7 @@ func (e *emitter) offsetBy(r mach.Reg, n int) mach.Reg {
 	return e.Op(mach.Add, 8, r, e.Const(int64(n)))
 }
 
+//go:noinline
 func (e *emitter) contextAt(offset int) mach.Reg { return e.offsetBy(mach.Context, offset) }
 
 // cursor returns a variable that starts as a value.
@@ -84,6 +85,7 @@ func (e *emitter) writeVector(to mach.Reg, offset int, v mach.Reg) {
 	e.Emit(mach.Of(mach.VStore, 4, int64(offset), to, v))
 }
 
+//go:noinline
 func (e *emitter) readVector(op mach.Op, size int, from mach.Reg, offset int) mach.Reg {
 	return e.read(op, size, address{from, int64(offset)})
 }

@@ -27,7 +27,7 @@ func chooseWidth(k *ir.Kernel, exact bool, o Options) (int, error) {
 	a := analyse(trial, exact, subGroup)
 	width, size, live, room := max(m.VectorSize/4, subGroup), a.size(), a.pressure(), 3*len(m.Vectors)*m.VectorSize
 	if ir.Contains(trial.Body, a.leftByData) {
-		room /= 3
+		room = min(room/3, 1024) // as much hides any latency
 	}
 	for width < maxWidth && live*4*2*width <= room && size*width*width <= 3200*m.VectorSize {
 		width *= 2
@@ -42,15 +42,12 @@ func chooseWidth(k *ir.Kernel, exact bool, o Options) (int, error) {
 // exchanges reports whether a kernel needs its sub-groups to be in the lanes of vectors.
 func exchanges(k *ir.Kernel) bool { return ir.Has(k.Body, ir.OpShuffle) || ir.Has(k.Body, ir.OpBallot) }
 
-// hasLongProducts reports whether much of a kernel is arithmetic of several words.
-func hasLongProducts(k *ir.Kernel) bool {
-	size, products := 0, 0
-	for in := range ir.Walk(k.Body) {
-		if size++; in.Op == ir.OpMulHiU && in.Type == ir.I64 {
-			products++
-		}
-	}
-	return 40*products > size
+// isLikeGo reports whether the Go function gives the same numbers as the code, and so can do a part of a launch.
+// Go may fuse more products, and convert a float that is out of range in another way.
+func isLikeGo(k *ir.Kernel, fuses bool) bool {
+	return !ir.Contains(k.Body, func(in *ir.Instr) bool {
+		return in.Op == ir.OpFToS || in.Op == ir.OpFToU || fuses && (in.Op == ir.OpFAdd || in.Op == ir.OpFSub || in.Op == ir.OpMulAdd)
+	})
 }
 
 // isDoubtful reports whether the kernel can do without vectors, and has something at which they are poor.

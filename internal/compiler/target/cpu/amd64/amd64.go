@@ -51,14 +51,7 @@ func (e *encoder) program() []byte {
 	e.plain(mov, 8, fuel, mem(context, mach.FuelAt))
 	e.immediate(cmp, 8, mem(context, mach.ResumeAt), 0)
 	e.jumpIf(conditions[mach.Ne], resume)
-	for code := e.p.Code; len(code) > 0; code = code[1:] {
-		if code[0].Op == mach.Tick && len(code) > 1 && code[1].Op == mach.Jump {
-			e.repeat(code[0].Imm, int(code[1].Imm))
-			code = code[1:]
-		} else {
-			e.instr(&code[0])
-		}
-	}
+	e.list(e.p.Code)
 	for _, f := range e.later {
 		f()
 	}
@@ -77,6 +70,36 @@ func (e *encoder) program() []byte {
 	e.plain(store, 8, fuel, mem(context, mach.FuelAt))
 	e.bytes(0xc5, 0xf8, 0x77, 0xc3) // vzeroupper, ret
 	return e.finish()
+}
+
+func (e *encoder) list(code []mach.Instr) {
+	for ; len(code) > 0; code = code[1:] {
+		if in := &code[0]; in.Op == mach.Label && in.Size > 0 && e.p.OneLane {
+			e.alignLoop(code[1:][:in.Size])
+		}
+		if code[0].Op == mach.Tick && len(code) > 1 && code[1].Op == mach.Jump {
+			e.repeat(code[0].Imm, int(code[1].Imm))
+			code = code[1:]
+		} else {
+			e.instr(&code[0])
+		}
+	}
+}
+
+// line is the bytes of code that a processor fetches at once.
+const line = 64
+
+// alignLoop starts a short loop on a new line, if it then lies on fewer.
+func (e *encoder) alignLoop(loop []mach.Instr) {
+	trial := &encoder{assembler: assembler{evex: e.evex, labels: e.labels}, p: e.p, m: e.m, whole: e.whole} // its labels are placed again
+	trial.list(loop)
+	size := len(trial.code)
+	if len(loop) > 1 && loop[len(loop)-2].Op == mach.Tick && loop[len(loop)-1].Op == mach.Jump {
+		size = trial.jumps[len(trial.jumps)-3].end // the last two are the way to a pause
+	}
+	if len(e.code)%line+(size-1)%line >= line {
+		e.align(line)
+	}
 }
 
 // repeat is a Tick and a Jump, in one branch.
@@ -104,8 +127,14 @@ func (e *encoder) instr(in *mach.Instr) {
 	case mach.Jump:
 		e.jump(int(in.Imm))
 	case mach.Branch:
-		e.compare(in)
-		e.jumpIf(conditions[in.Cond], int(in.Imm))
+		c := in.Cond
+		if e.p.Places[in.Args[0]].Vector {
+			e.vector(compareReals[in.Size/8], xmm, e.heldVector(in.Args[0], t0), 0, e.where(in.Args[1]))
+			c += mach.LtU - mach.LtS // a NaN counts as below
+		} else {
+			e.compare(in)
+		}
+		e.jumpIf(conditions[c], int(in.Imm))
 	case mach.Tick:
 		empty, back := e.newLabel(), e.newLabel()
 		e.immediate(sub, 8, reg(fuel), in.Imm)

@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -153,6 +154,14 @@ func (l *listing) common(whole int) {
 	for length := range whole + 1 {
 		l.forms(length, "Mw rw", vstore)
 	}
+	for _, ops := range append(binaries[mach.FAdd:mach.FDiv+1:mach.FDiv+1], fma213, fma231, unaries[mach.FSqrt]) {
+		for wide, suffix := range []string{"ss", "sd"} {
+			op := ops.single(uint8(wide))
+			op.name = op.name[:len(op.name)-2] + suffix
+			l.forms(xmm, "rx vx Mx", op)
+		}
+	}
+	l.forms(xmm, "rx Mx", compareReals[:]...)
 	l.forms(xmm, "rx m4", toVector[0])
 	l.forms(xmm, "rx m8", toVector[1])
 	l.forms(xmm, "m4 rx", fromVector[0])
@@ -213,6 +222,8 @@ func TestScalarInstructionsAreWhatTheyAreCalled(t *testing.T) {
 			l.plain(op, 4, r, at)
 			l.expect("movzx %s, %s", scalarName(4, r), text)
 		}
+		l.plain(movzxByte, 1, r, reg(r))
+		l.expect("movzx %s, %s", scalarName(4, r), scalarName(1, r))
 		l.plain(movsxd, 8, r, reg(15-r))
 		l.expect("movsxd %s, %s", scalarName(8, r), scalarName(4, 15-r))
 		l.plain(lea, 8, 1, operand{reg: r, memory: true, indexed: true, index: 12})
@@ -242,12 +253,29 @@ func TestScalarInstructionsAreWhatTheyAreCalled(t *testing.T) {
 	for c, name := range strings.Fields("e ne l ge le g b ae be a") {
 		l.plain(cmov(mach.Cond(c)), 8, 0, reg(9))
 		l.expect("cmov%s rax, r9", name)
+		l.plain(set(mach.Cond(c)), 1, 0, reg(int64(c)))
+		l.expect("set%s %s", name, scalarName(1, int64(c)))
 		here := l.newLabel()
 		l.place(here)
 		l.jumpIf(conditions[c], here)
 		l.expect("j%s -6", name)
 	}
 	l.check(t)
+}
+
+func TestPaddingDoesNothing(t *testing.T) {
+	var a assembler
+	for n := range 32 {
+		a.bytes(bytes.Repeat([]byte{0x90}, n+1)...)
+		if a.align(32); len(a.code) != 32*(n+1) {
+			t.Fatalf("%d bytes are padded to %d", n+1, len(a.code)-32*n)
+		}
+	}
+	for _, line := range testenv.Disassemble(t, "x86_64", a.finish()) {
+		if !strings.HasPrefix(line, "nop") {
+			t.Errorf("the padding has %q", line)
+		}
+	}
 }
 
 func (l *listing) scalars(size int, r int64) {

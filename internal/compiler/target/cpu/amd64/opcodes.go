@@ -44,8 +44,21 @@ var (
 
 func cmov(c mach.Cond) *opcode { return &opcode{"cmov", 0, 1, 0x40 + conditions[c], w0} }
 
+func set(c mach.Cond) *opcode { return &opcode{"set", 0, 1, 0x90 + conditions[c], w0} } // 0
+
 // A pair is an instruction for lanes of 4 bytes, and one for lanes of 8.
 type pair [2]*opcode
+
+// single returns the form for one float of a pair from floats or fused.
+func (p pair) single(wide uint8) *opcode {
+	op := *p[wide]
+	if op.escape == 1 {
+		op.prefix = 2 + wide
+	} else {
+		op.code++
+	}
+	return &op
+}
 
 //go:noinline
 func floats(name string, code byte) pair {
@@ -135,6 +148,7 @@ var (
 	fromVector   = pair{{"vmovd", 1, 1, 0x7e, w0}, {"vmovq", 1, 1, 0x7e, w1}}
 	longToReal   = pair{{"vcvtsi2ss", 2, 1, 0x2a, w1}, {"vcvtsi2sd", 3, 1, 0x2a, w1}}
 	realToLong   = pair{{"vcvttss2si", 2, 1, 0x2c, w1}, {"vcvttsd2si", 3, 1, 0x2c, w1}}
+	compareReals = pair{{"vucomiss", 0, 1, 0x2e, w0}, {"vucomisd", 1, 1, 0x2e, wE}}
 	gather       = pair{{"vpgatherdd", 1, 2, 0x90, w0}, {"vpgatherqq", 1, 2, 0x91, w1}}
 
 	// Only with AVX2.

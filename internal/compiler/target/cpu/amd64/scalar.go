@@ -10,6 +10,11 @@ func (e *encoder) small(r mach.Reg, size int) (int64, bool) {
 	return int64(int32(p.N)), p.Kind == mach.Constant && (size == 4 || p.N == int64(int32(p.N)))
 }
 
+func (e *encoder) is(r mach.Reg, constant int64) bool {
+	x, ok := e.small(r, 8)
+	return ok && x == constant
+}
+
 // load puts a scalar in a register.
 func (e *encoder) load(n int64, r mach.Reg) {
 	if p := e.p.Places[r]; p.Kind == mach.Constant {
@@ -41,6 +46,7 @@ func (e *encoder) keep(r mach.Reg, n int64) {
 	}
 }
 
+//go:noinline
 func (e *encoder) address(in *mach.Instr, spare int64) operand {
 	return mem(e.held(in.Args[0], spare), in.Imm)
 }
@@ -95,6 +101,11 @@ func (e *encoder) scalarInstr(in *mach.Instr) {
 	case mach.Choose:
 		e.compare(in)
 		c, yes, no := in.Cond, in.Args[2], in.Args[3]
+		if e.is(yes, 1) && e.is(no, 0) {
+			e.plain(set(c), 1, 0, reg(to))
+			e.plain(movzxByte, 1, to, reg(to))
+			break
+		}
 		if e.isIn(yes, to) {
 			c, yes, no = c.Not(), no, yes
 		}

@@ -23,6 +23,17 @@ func (e *encoder) with(last byte, op *opcode, r, v int64, rm operand) {
 	e.bytes(last)
 }
 
+// compute appends arithmetic. If one lane of floats is enough it takes only that, since others might hold numbers that are slow.
+//
+//go:noinline
+func (e *encoder) compute(in *mach.Instr, ops pair, r, v int64, rm operand) {
+	if e.p.OneLane && in.Op >= mach.FAdd {
+		e.vector(ops.single(in.Size/8), xmm, r, v, rm)
+	} else {
+		e.vector(ops[in.Size/8], e.whole, r, v, rm)
+	}
+}
+
 // either returns the instruction of AVX2, or that of AVX-512.
 func (e *encoder) either(avx2, avx512 *opcode) *opcode {
 	if e.evex {
@@ -47,6 +58,11 @@ func (e *encoder) vectorInstr(in *mach.Instr) {
 }
 
 func (e *encoder) toScalar(in *mach.Instr, to int64) int64 {
+	if in.Op == mach.Bits && in.Imm != 0 {
+		e.compareInto(k1, mach.Op(in.Imm), in)
+		e.vex(kmovw, xmm, to, 0, reg(k1))
+		return to
+	}
 	wide, from := in.Size/8, e.heldVector(in.Args[0], t0)
 	switch {
 	case in.Op == mach.First:
@@ -71,7 +87,12 @@ func (e *encoder) toVector(in *mach.Instr, to int64) int64 {
 	case mach.VEq, mach.VGt, mach.FEq, mach.FLt, mach.FLe:
 		e.compareLanes(in, to)
 	case mach.FSqrt, mach.IntToFloat, mach.FloatToInt:
-		e.vector(unaries[in.Op][wide], e.whole, to, 0, e.where(a))
+		if in.Op == mach.FSqrt && e.p.OneLane {
+			from := e.heldVector(a, t0)
+			e.compute(in, unaries[in.Op], to, from, reg(from))
+		} else {
+			e.vector(unaries[in.Op][wide], e.whole, to, 0, e.where(a))
+		}
 	case mach.FRound:
 		e.with(8|byte(in.Imm), unaries[in.Op][wide], to, 0, e.where(a))
 	case mach.FMA:
@@ -87,8 +108,9 @@ func (e *encoder) toVector(in *mach.Instr, to int64) int64 {
 		e.vector(broadcast[wide], e.whole, to, 0, from)
 	case mach.LongToReal:
 		e.vector(binaries[mach.VXor][0], xmm, t0, t0, reg(t0))
-		e.vector(longToReal[wide], xmm, t0, t0, e.operand(a, rax))
-		e.vector(broadcast[wide], e.whole, to, 0, reg(t0))
+		if e.vector(longToReal[wide], xmm, to, t0, e.operand(a, rax)); !e.p.OneLane {
+			e.vector(broadcast[wide], e.whole, to, 0, reg(to))
+		}
 	case mach.WidenS, mach.WidenU, mach.IntToDouble, mach.FloatToDouble:
 		e.vector(widenings[in.Op], e.whole, to, 0, e.half(a, in.Imm))
 	case mach.Pack, mach.DoubleToInt, mach.DoubleToFloat:
@@ -126,7 +148,7 @@ func (e *encoder) toVector(in *mach.Instr, to int64) int64 {
 		if e.where(a).memory && commutes(in.Op) {
 			a, b = b, a
 		}
-		e.vector(binaries[in.Op][wide], e.whole, to, e.heldVector(a, t0), e.where(b))
+		e.compute(in, binaries[in.Op], to, e.heldVector(a, t0), e.where(b))
 	}
 	return to
 }
@@ -136,30 +158,32 @@ func commutes(op mach.Op) bool {
 }
 
 func (e *encoder) compareLanes(in *mach.Instr, to int64) {
-	into := to
-	if e.evex {
-		into = k1
+	if !e.evex {
+		e.compareInto(to, in.Op, in)
+		return
 	}
-	e.vector(comparisons[in.Op][in.Size/8], e.whole, into, e.heldVector(in.Args[0], t0), e.where(in.Args[1]))
-	if in.Op >= mach.FEq {
-		e.bytes(byte(in.Op - mach.FEq))
-	}
-	if e.evex {
-		e.vector(fromMask[in.Size/8], zmm, to, 0, reg(k1))
+	e.compareInto(k1, in.Op, in)
+	e.vector(fromMask[in.Size/8], zmm, to, 0, reg(k1))
+}
+
+//go:noinline
+func (e *encoder) compareInto(r int64, op mach.Op, in *mach.Instr) {
+	if e.vector(comparisons[op][in.Size/8], e.whole, r, e.heldVector(in.Args[0], t0), e.where(in.Args[1])); op >= mach.FEq {
+		e.bytes(byte(op - mach.FEq))
 	}
 }
 
 func (e *encoder) fma(in *mach.Instr, to int64) int64 {
-	wide, a, b, c := in.Size/8, in.Args[0], in.Args[1], in.Args[2]
+	a, b, c := in.Args[0], in.Args[1], in.Args[2]
 	if e.isIn(b, to) || e.where(b).memory && !e.isIn(a, to) {
 		a, b = b, a
 	}
 	if e.isIn(c, to) {
-		e.vector(fma231[wide], e.whole, to, e.heldVector(b, t1), e.where(a))
+		e.compute(in, fma231, to, e.heldVector(b, t1), e.where(a))
 		return to
 	}
 	e.loadVector(to, a)
-	e.vector(fma213[wide], e.whole, to, e.heldVector(b, t1), e.where(c))
+	e.compute(in, fma213, to, e.heldVector(b, t1), e.where(c))
 	return to
 }
 

@@ -73,6 +73,8 @@ func TestInstructionsAreWhatTheyAreCalled(t *testing.T) {
 	} {
 		is(text, op, 1, 2)
 	}
+	is("fcmp s2, s31", fcmp.lanes(4), 0, 2, 31)
+	is("fcmp d2, d31", fcmp.lanes(8), 0, 2, 31)
 	is("br x16", br, 0, s0)
 	is("ret", ret)
 	is("dmb ish", dmb)

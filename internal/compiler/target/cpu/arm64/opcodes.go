@@ -53,6 +53,7 @@ const (
 	shl, ushr, sshr, usra opcode = 0x4f005400, 0x6f000400, 0x4f000400, 0x6f001400
 	sxtl, uxtl, xtn       opcode = 0x0f00a400, 0x2f00a400, 0x0e212800
 
+	fcmp          opcode = 0x1e202000 // of lane 0
 	fmla, fsqrt   opcode = 0x4e20cc00, 0x6ea1f800
 	scvtf, fcvtzs opcode = 0x4e21d800, 0x4ea1b800
 	fcvtl, fcvtn  opcode = 0x0e217800, 0x0e216800

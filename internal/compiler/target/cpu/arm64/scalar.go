@@ -19,6 +19,10 @@ func (e *encoder) subtract(to int64, size int, from, x int64) {
 }
 
 func (e *encoder) compare(in *mach.Instr) {
+	if e.p.Places[in.Args[0]].Vector {
+		e.op(fcmp.lanes(int(in.Size)), 0, e.held(in.Args[0], t0), e.held(in.Args[1], t1))
+		return
+	}
 	size, a := int(in.Size), e.held(in.Args[0], s0)
 	if p := e.p.Places[in.Args[1]]; p.Kind == mach.Constant {
 		e.subtract(zero, size, a, p.N)

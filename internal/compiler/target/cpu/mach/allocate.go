@@ -101,7 +101,7 @@ func (p *Program) pin(fixed []Reg, webs []web, vector bool, spare []int64) {
 	for _, r := range fixed {
 		if from := p.Places[r]; from.Vector == vector && len(spare) > 0 && webs[r].weight > 1 {
 			p.Places[r], spare = Place{InRegister, vector, spare[0]}, spare[1:]
-			p.Code = append([]Instr{{Op: Move, Size: 8, To: r, Args: [4]Reg{p.add(from)}}}, p.Code...)
+			p.Code = push([]Instr{{Op: Move, Size: 8, To: r, Args: [4]Reg{p.add(from)}}}, p.Code...)
 		}
 	}
 }

@@ -17,6 +17,7 @@ type Builder struct {
 	known   analysis.Scoped[Instr, Reg]
 	weight  float32
 	cold    bool
+	usual   int
 }
 
 // NewBuilder starts a program.
@@ -35,6 +36,7 @@ func (b *Builder) add(p Place) Reg {
 	return b.p.add(p)
 }
 
+//go:noinline
 func (b *Builder) at(p Place) Reg {
 	if b.fixed[p] == 0 {
 		b.fixed[p] = b.add(p)
@@ -77,6 +79,8 @@ func (b *Builder) Lanes(size int, lane func(i int) int64) Reg {
 }
 
 // Data puts constant bytes in the context, and returns their offset.
+//
+//go:noinline
 func (b *Builder) Data(data []byte) int {
 	at := b.Reserve(len(data))
 	b.p.Data = append(b.p.Data, Datum{at, data})
@@ -108,17 +112,29 @@ func (b *Builder) Vectors() int { return len(b.machine.Vectors) }
 // Len counts the instructions so far.
 func (b *Builder) Len() int { return len(b.p.Code) }
 
+// Usual counts those that are not rare, and that are likely to be left in the finished code.
+func (b *Builder) Usual() int { return b.usual }
+
 // Emit appends an instruction as it is.
 //
 //go:noinline
 func (b *Builder) Emit(in Instr) {
 	in.cold, in.weight = b.cold, b.weight
-	b.p.Code = append(b.p.Code, in)
+	b.p.Code = push(b.p.Code, in)
+	if !b.cold && in.Op > Undef && in.Op != Label && in.Op != Jump {
+		b.usual++
+	}
 }
 
 // Value appends an instruction, and returns its result.
 func (b *Builder) Value(in Instr) Reg {
+	if r := b.fold(&in); r != 0 && !b.changes[r] {
+		return r
+	}
 	key := in
+	if (in.Op == Mul || in.Op == MulHi) && in.Args[0] > in.Args[1] {
+		key.Args[0], key.Args[1] = in.Args[1], in.Args[0]
+	}
 	reusable := in.Op.isPure() && !slices.ContainsFunc(in.Args[:], func(r Reg) bool { return b.changes[r] })
 	if r := b.known.Get(key); reusable && r != 0 {
 		return r
@@ -128,6 +144,21 @@ func (b *Builder) Value(in Instr) Reg {
 		b.known.Set(key, in.To)
 	}
 	return in.To
+}
+
+// fold returns the operand that is the result of an instruction, if it can tell. A carry that cannot happen leaves many of those.
+func (b *Builder) fold(in *Instr) Reg {
+	x, y := in.Args[0], in.Args[1]
+	isZero := func(r Reg) bool { return b.p.Places[r] == Place{Kind: Constant} }
+	switch sums := (in.Op == Add || in.Op == Or) && in.Size == 8; {
+	case in.Op == Choose && in.Cond == LtU && (x == y || isZero(y)):
+		return in.Args[3]
+	case sums && isZero(x):
+		return y
+	case sums && isZero(y):
+		return x
+	}
+	return 0
 }
 
 // Of returns an instruction with no result yet.
@@ -157,6 +188,8 @@ func (b *Builder) Set(to Reg, op Op, size int, args ...Reg) {
 func (b *Builder) Move(to, from Reg) { b.Set(to, Move, 8, from) }
 
 // Copy returns the value that a register has now.
+//
+//go:noinline
 func (b *Builder) Copy(from Reg) Reg { return b.Op(Move, 8, from) }
 
 // Choose appends a Choose.
@@ -219,10 +252,11 @@ func (b *Builder) Rarely(l Target, body func()) {
 }
 
 // Finish removes what is not needed, places the registers and lays out the code.
-func (b *Builder) Finish() *Program {
+func (b *Builder) Finish(oneLane bool) *Program {
 	p := &b.p
+	p.OneLane = oneLane
 	p.sweep()
-	if b.foldAddresses() {
+	if folded := b.foldAddresses(); b.machine.VectorSize == 64 && b.foldComparisons() || folded {
 		p.sweep()
 	}
 	b.schedule()
@@ -250,5 +284,11 @@ func (p *Program) sweep() {
 			}
 		}
 	}
-	p.Code = slices.DeleteFunc(p.Code, func(in Instr) bool { return !in.Op.hasEffect() && !needed[in.To] })
+	kept := p.Code[:0]
+	for i := range p.Code {
+		if in := &p.Code[i]; in.Op.hasEffect() || needed[in.To] {
+			kept = push(kept, *in)
+		}
+	}
+	p.Code = kept
 }

@@ -8,14 +8,65 @@ func (p *Program) layOut() {
 	for _, cold := range []bool{false, true} {
 		for _, in := range p.Code {
 			if in.cold == cold && in.Op != Undef && (in.Op != Move || p.Places[in.To] != p.Places[in.Args[0]]) {
-				code = append(code, in)
+				code = push(code, in)
 			}
 		}
 	}
 	code = p.joinRounds(code)
 	code = p.searchChains(shortenJumps(code, p.threadJumps(code)))
+	code = p.rotateLoops(shortenJumps(code, p.threadJumps(code)))
 	p.Code = shortenJumps(code, p.threadJumps(code))
+	p.measureLoops()
 }
+
+// labelled returns the index of each label.
+//
+//go:noinline
+func (p *Program) labelled(code []Instr) []int {
+	at := make([]int, p.Labels)
+	for i, in := range code {
+		if in.Op == Label {
+			at[in.Imm] = i
+		}
+	}
+	return at
+}
+
+// rotateLoops puts a copy of the Branch that starts a loop in place of the Jump back to it. A Jump after a Tick costs nothing.
+func (p *Program) rotateLoops(code []Instr) (out []Instr) {
+	at, first := p.labelled(code), int64(p.Labels)
+	p.Labels *= 2 // each gets a twin, which lies after its Branch
+	for i := range code {
+		in := &code[i]
+		if in.Op == Jump && !in.cold && at[in.Imm] < i && code[i-1].Op != Tick && code[at[in.Imm]+1].Op == Branch {
+			stay := code[at[in.Imm]+1]
+			stay.Cond, stay.Imm, in.Imm = stay.Cond.Not(), first+in.Imm, stay.Imm
+			out = push(out, stay)
+		}
+		if out = push(out, *in); in.Op == Branch && i > 0 && code[i-1].Op == Label {
+			out = push(out, Of(Label, 0, first+code[i-1].Imm))
+		}
+	}
+	return out
+}
+
+// measureLoops gives its Size to the Label of each short loop that has no other in it.
+func (p *Program) measureLoops() {
+	at, latest := p.labelled(p.Code), -1
+	for i := range p.Code {
+		if in := &p.Code[i]; in.Op.jumps() && !in.cold && at[in.Imm] < i && at[in.Imm] > latest {
+			if latest = i; i-at[in.Imm] <= shortLoop {
+				p.Code[at[in.Imm]].Size = uint8(i - at[in.Imm])
+			}
+		}
+	}
+}
+
+// shortLoop is the most instructions in a loop whose speed depends on where it starts.
+const shortLoop = 64
+
+//go:noinline
+func push(code []Instr, more ...Instr) []Instr { return append(code, more...) }
 
 func (op Op) jumps() bool { return op == Jump || op == Branch }
 
@@ -64,7 +115,7 @@ func shortenJumps(code []Instr, used []bool) []Instr {
 			out[n-2].Cond, out[n-2].Imm = out[n-2].Cond.Not(), out[n-1].Imm
 			out = out[:n-1]
 		}
-		out, reached = append(out, in), in.Op != Jump && in.Op != Exit
+		out, reached = push(out, in), in.Op != Jump && in.Op != Exit
 	}
 	return out
 }

@@ -9,6 +9,7 @@ type stretch struct{ from, to int32 }
 // A life is the points at which a register holds something, in order.
 type life []stretch
 
+//go:noinline
 func (a life) overlaps(b life) bool {
 	for len(a) > 0 && len(b) > 0 {
 		switch {
@@ -35,6 +36,8 @@ func (a life) with(b life) life {
 }
 
 // joined makes one of stretches that touch.
+//
+//go:noinline
 func (a life) joined() life {
 	out := a[:0]
 	for _, s := range a {

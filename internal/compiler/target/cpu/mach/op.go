@@ -64,7 +64,7 @@ const (
 	FLe
 	Blend // b where the mask a is set, else c
 
-	Bits  // a scalar with a bit for each lane of the mask a
+	Bits  // a scalar with a bit for each lane of the mask a; with vectors of 64 bytes, Imm may be an Op that makes the mask from a and b
 	Splat // the scalar a in each lane
 	First // lane 0 as a scalar
 
@@ -108,9 +108,9 @@ const (
 	Fence
 	Prefetch // into the second cache, from any address
 
-	Label  // number Imm
+	Label  // number Imm. In finished code, its Size counts the instructions after it of a short inner loop.
 	Jump   // to Label Imm
-	Branch // likewise, if a Cond b
+	Branch // likewise, if a Cond b. Of vectors it takes the floats in lane 0, by GtS, GeS or their negations, which hold for a NaN.
 	Tick   // spends Imm of the fuel. If none is left it returns Paused, and the next call goes on from here.
 	Exit   // returns the status Imm
 	Round  // moves to the first frame. It loses all that is not in a frame.
@@ -179,6 +179,8 @@ func (op Op) hasEffect() bool { return op >= Store }
 
 func (op Op) isPure() bool { return op > Undef && op < Load }
 
+func (op Op) compares() bool { return op == VEq || op == VGt || op >= FEq && op <= FLe }
+
 func (op Op) givesVector() bool {
 	return op >= VAdd && op <= Gather && op != Bits && op != First && op != RealToLong && op != Load
 }
@@ -239,6 +241,9 @@ type Program struct {
 	Code   []Instr
 	Places []Place // by Reg
 	Labels int
+
+	// OneLane says that nothing depends on any lane but the first of a float that the code computes.
+	OneLane bool
 
 	// The frames follow the ContextSize bytes of a context, which start as Data.
 	ContextSize, FrameSize int

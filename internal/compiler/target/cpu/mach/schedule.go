@@ -28,6 +28,8 @@ func (b *Builder) schedule() {
 }
 
 // uses counts those of each register.
+//
+//go:noinline
 func (p *Program) uses() []int {
 	uses := make([]int, len(p.Places))
 	for i := range p.Code {
@@ -72,7 +74,7 @@ func byResults(run []Instr) []Instr {
 			}
 		}
 	}
-	other := slices.Clone(run)
+	other := push(nil, run...)
 	sort.SliceStable(other, func(i, j int) bool { return first[other[i].To] < first[other[j].To] })
 	return other
 }

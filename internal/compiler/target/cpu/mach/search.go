@@ -30,14 +30,14 @@ func (p *Program) search(code []Instr, size uint8, x Reg, arms []arm, lo, hi, ot
 	branch := Instr{Op: Branch, Size: size, Cond: Eq, Args: [4]Reg{x, a.value}, Imm: a.label}
 	switch {
 	case len(arms) == 1 && hi-lo == 1:
-		return append(code, Of(Jump, 0, a.label))
+		return push(code, Of(Jump, 0, a.label))
 	case len(arms) == 1:
-		return append(code, branch, Of(Jump, 0, otherwise))
+		return push(code, branch, Of(Jump, 0, otherwise))
 	}
 	middle := p.Places[a.value].N
 	branch.Cond, branch.Imm = GeU, p.newLabel()
-	code = p.search(append(code, branch), size, x, arms[:len(arms)/2], lo, middle, otherwise)
-	return p.search(append(code, Of(Label, 0, branch.Imm)), size, x, arms[len(arms)/2:], middle, hi, otherwise)
+	code = p.search(push(code, branch), size, x, arms[:len(arms)/2], lo, middle, otherwise)
+	return p.search(push(code, Of(Label, 0, branch.Imm)), size, x, arms[len(arms)/2:], middle, hi, otherwise)
 }
 
 // joinRounds makes each Round note its number, and each Next look for the one that it follows.
@@ -48,15 +48,15 @@ func (p *Program) joinRounds(code []Instr) (out []Instr) {
 	var rounds []arm
 	find := p.newLabel()
 	for _, in := range code {
-		switch out = append(out, in); in.Op {
+		switch out = push(out, in); in.Op {
 		case Round:
 			a := arm{p.add(Place{Kind: Constant, N: int64(len(rounds))}), p.newLabel()}
-			out, rounds = append(out, Of(Store, 8, roundAt, Context, a.value), Of(Label, 0, a.label)), append(rounds, a)
+			out, rounds = push(out, Of(Store, 8, roundAt, Context, a.value), Of(Label, 0, a.label)), append(rounds, a)
 		case Next:
-			out = append(out, Of(Jump, 0, find))
+			out = push(out, Of(Jump, 0, find))
 		}
 	}
-	return p.search(append(out, Of(Label, 0, find)), 8, p.add(Place{Kind: InContext, N: roundAt}), rounds, 0, int64(len(rounds)), find)
+	return p.search(push(out, Of(Label, 0, find)), 8, p.add(Place{Kind: InContext, N: roundAt}), rounds, 0, int64(len(rounds)), find)
 }
 
 // fewestCases is the length from which a search is faster than a chain of comparisons.
@@ -64,12 +64,7 @@ const fewestCases = 5
 
 // searchChains puts a search ahead of each chain of branches that compare one register with constants, as a switch does.
 func (p *Program) searchChains(code []Instr) (out []Instr) {
-	at := make([]int, p.Labels)
-	for i, in := range code {
-		if in.Op == Label {
-			at[in.Imm] = i
-		}
-	}
+	at := p.labelled(code)
 	after := map[int]int64{} // the label to put after a branch
 	for i, in := range code {
 		var chain []int
@@ -83,15 +78,16 @@ func (p *Program) searchChains(code []Instr) (out []Instr) {
 		if len(chain) >= fewestCases {
 			var arms []arm
 			for _, j := range chain {
-				after[j] = p.newLabel()
-				arms = append(arms, arm{code[j].Args[1], after[j]})
+				value := code[j].Args[1]
+				if after[j] = p.newLabel(); !slices.ContainsFunc(arms, func(a arm) bool { return a.value == value }) {
+					arms = append(arms, arm{value, after[j]})
+				}
 			}
 			sort.SliceStable(arms, func(i, j int) bool { return p.Places[arms[i].value].N < p.Places[arms[j].value].N })
-			arms = slices.CompactFunc(arms, func(a, b arm) bool { return a.value == b.value })
 			out = p.search(out, in.Size, in.Args[0], arms, 0, math.MaxInt64, code[chain[len(chain)-1]].Imm)
 		}
-		if out = append(out, in); after[i] != 0 { // the branch stays, for code that enters the chain there
-			out = append(out, Of(Label, 0, after[i]))
+		if out = push(out, in); after[i] != 0 { // the branch stays, for code that enters the chain there
+			out = push(out, Of(Label, 0, after[i]))
 		}
 	}
 	return out

@@ -11,17 +11,29 @@ import (
 const compileCost = 4096
 
 // The winner of a contest goes on for so many times the contest's length. That grows while it keeps winning.
-const leastPatience, mostPatience = 4, 64
+const leastPatience, mostPatience = 4, 256
 
-// A rivalry chooses between a kernel's code with vectors and without. Which is
-// faster depends on the processor and the data, so now and then both are timed on some of the work.
+// A contender is a way to run a kernel's items.
+type contender int32
+
+const (
+	asItIs   contender = iota // the kernel's own code
+	inScalar                  // its code without vectors
+	inGo                      // its Go function
+
+	contenders = 3
+)
+
+// A rivalry chooses among a kernel's contenders. Which is fastest depends on the processor and
+// the data, so now and then the leader and one of the others are timed on some of the work.
 type rivalry struct {
-	scalarLeads atomic.Bool
-	credit      atomic.Int64 // the fuel until the next contest
+	leader atomic.Int32
+	credit atomic.Int64 // the fuel until the next contest
 
 	mu       sync.Mutex // held for a contest; guards the rest
 	patience int64
-	upset    bool // the leader has lost the latest
+	rival    contender // in the latest
+	upset    bool      // the leader has lost that
 }
 
 // spend counts the cost of a claim, and holds a contest if one is due.
@@ -30,15 +42,19 @@ func (v *rivalry) spend(h *hand, claim int, cost int64) {
 		return
 	}
 	defer v.mu.Unlock()
-	scalar := v.scalarLeads.Load()
-	won, length := contest(h.worker(scalar), h.worker(!scalar), min(4*claim, h.units/(8*h.workers)+1))
-	switch {
-	case length == 0:
+	leader, rival := contender(v.leader.Load()), v.rival
+	for next := !v.upset; next || rival == leader || !h.has(rival); next = false {
+		rival = (rival + 1) % contenders
+	}
+	won, length := h.contest(leader, rival, min(4*claim, h.units/(8*h.workers)+1))
+	if length == 0 {
 		return
+	}
+	switch v.rival = rival; {
 	case won:
 		v.patience, v.upset = min(max(2*v.patience, leastPatience), mostPatience), false
 	case v.upset: // once may be the doing of the system, or of a costly item
-		v.scalarLeads.Store(!scalar)
+		v.leader.Store(int32(rival))
 		v.patience, v.upset = leastPatience, false
 	default:
 		v.upset = true
@@ -47,17 +63,18 @@ func (v *rivalry) spend(h *hand, claim int, cost int64) {
 	v.credit.Store(v.patience * length)
 }
 
-// contest gives the same number of units to each of two workers, and stops the
+// contest gives the same number of units to each of two contenders, and stops the
 // second once it has lost. Its length is in the first's fuel, and 0 if the work ran out.
-func contest(leader, rival *worker, units int) (leaderWon bool, length int64) {
+func (h *hand) contest(leader, rival contender, units int) (leaderWon bool, length int64) {
+	h.worker(rival) // may compile
 	start := finetime.Now()
-	left, cost := leader.take(units)
+	left, cost := h.take(leader, units)
 	if left < units {
 		return false, 0
 	}
 	allowed := max(finetime.Since(start), 1)
 	for start = finetime.Now(); left > 0 && finetime.Since(start) < allowed; {
-		n, _ := rival.take(min(left, units/8+1))
+		n, _ := h.take(rival, min(left, units/8+1))
 		if n == 0 {
 			return false, 0
 		}

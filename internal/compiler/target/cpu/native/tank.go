@@ -18,6 +18,7 @@ type tank struct {
 	size   int64
 	spent  int64 // before the latest refill
 	filled time.Time
+	lasted time.Duration // the latest filling
 }
 
 // used returns all the fuel so far, given what is left.
@@ -30,10 +31,10 @@ func (t *tank) refill(left int64) int64 {
 		return t.size
 	}
 	took := finetime.Since(t.filled)
-	t.filled = t.filled.Add(took)
+	t.filled, t.lasted = t.filled.Add(took), took
 	t.size = max(leastFuel, min(t.size*int64(slice)/int64(max(took, 1)), 8*t.size, tankful))
 	return t.size
 }
 
 // isLong reports whether the work so far is worth waking other cores for: it is much, or slow.
-func (t *tank) isLong() bool { return t.spent >= tankful || t.size < firstFuel }
+func (t *tank) isLong() bool { return t.spent >= tankful || t.lasted >= slice/10 }

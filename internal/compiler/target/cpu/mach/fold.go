@@ -33,6 +33,19 @@ func (b *Builder) foldAddresses() (changed bool) {
 	return changed
 }
 
+// foldComparisons gives a Bits the comparison that only it needs. It reports whether it has changed any.
+func (b *Builder) foldComparisons() (changed bool) {
+	setters, uses := b.p.onlySetters(), b.p.uses()
+	for i := range b.p.Code {
+		in := &b.p.Code[i]
+		if c := setters[in.Args[0]]; in.Op == Bits && c != nil && c.Op.compares() && c.Size == in.Size && uses[c.To] == 1 &&
+			in.weight <= c.weight && !b.changes[c.To] && !b.changes[c.Args[0]] && !b.changes[c.Args[1]] {
+			in.Args, in.Imm, changed = c.Args, int64(c.Op), true
+		}
+	}
+	return changed
+}
+
 // onlySetters returns, for each register that just one instruction sets, that instruction.
 //
 //go:noinline
