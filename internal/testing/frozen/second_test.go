@@ -92,3 +92,10 @@ func TestFormat3StillRuns(t *testing.T) {
 		}
 	})
 }
+
+func TestFormat3StillRunsOnVulkan(t *testing.T) {
+	if os.Getenv("GANTRY_TEST_LONG") == "" {
+		t.Skip("lavapipe builds these kernels slowly; set GANTRY_TEST_LONG")
+	}
+	testdev.AgainOnVulkan(t, "TestFormat3StillRuns")
+}
