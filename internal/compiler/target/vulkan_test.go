@@ -158,22 +158,19 @@ func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
 	})
 }
 
-// Without its remedy, NVIDIA's Vulkan driver 580 gets such counts wrong in a few of the random kernels.
-// This kernel is too simple to show that, so run those after a change to the remedy.
+// NVIDIA's Vulkan driver 580 gets this wrong, but only in a kernel that also calls a subroutine, as the division does.
 func TestTheOnesOfNarrowLoadsAreCounted(t *testing.T) {
-	k := build("ones", [3]int{2, 1, 1}, func(b *builder) {
-		x, y, z := b.get(ir.I32, 0, 4), b.get(ir.I32, 1, 4), b.get(ir.I32, 2, 4)
-		x.Width, y.Width, z.Width = 1, 2, 1
-		b.put(i32(0), i32(0), i32(0))
-		b.If(b.With(ir.OpNe, b.get(ir.I32, 3, 4), 0), func() {
-			odd := b.With(ir.OpOr, b.Op(ir.OpPopCount, x), 1)
-			b.put(b.Op(ir.OpRemU, b.get(ir.I32, 3, 4), odd), b.Op(ir.OpPopCount, b.Typed(ir.OpExtendS, ir.I64, y)), b.Op(ir.OpPopCount, z))
-		}, nil)
+	k := build("ones", [3]int{4, 2, 1}, func(b *builder) {
+		x := b.Access(ir.OpLoad, ir.I32, b.in, i64(0))
+		x.Width = 1
+		ones := b.Typed(ir.OpExtendS, ir.I64, b.Op(ir.OpPopCount, x))
+		quotient := b.Op(ir.OpFDiv, ir.ConstFloat(ir.F32, 3), ir.ConstFloat(ir.F32, 4))
+		b.put(b.Op(ir.OpAdd, ones, b.bits(quotient)))
 	})
 	onDevices(t, k, images(t, k), func(r runner) {
-		want := []uint64{1, 2, 8, 0, 0, 0}
-		if out := r.run(gantry.Over(2), []uint64{0x83, 0x8001, 0xff, 100, 1, 1, 1, 0}, len(want)); !slices.Equal(out, want) {
-			r.Errorf("got %d, want %d", out, want)
+		want := slices.Repeat([]uint64{3 + uint64(math.Float32bits(0.75))}, 8)
+		if out := r.run(gantry.Over(4, 2), []uint64{0x83}, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %#x, want %#x", out, want)
 		}
 	})
 }

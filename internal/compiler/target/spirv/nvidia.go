@@ -43,7 +43,8 @@ func disguise(k *ir.Kernel) {
 			// It would compute a narrow integer in 16 bits, and there it negates the least one to 32768.
 			in.Args[1] = b.Op(ir.OpXor, zero, in.Args[1])
 		case op == ir.OpPopCount || op == ir.OpClz:
-			// It loads a narrow integer with its sign, and counts the sign's copies too. An exclusive or could cancel that of a division.
+			// In a kernel that calls a subroutine, it loads a narrow integer with its sign, and counts the sign's copies too.
+			// An exclusive or could cancel that of a division.
 			in.Args[0] = b.Op(ir.OpOr, zeroLike(in.Args[0]), in.Args[0])
 		case op == ir.OpSelect && in.Type == ir.I64 && in.Args[1].IsConst() && in.Args[2].IsConst():
 			// It fails to build some kernels that compare three ways, as cmp.Compare does.
