@@ -102,7 +102,7 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 		}
 	})
 
-	t.Run("vulkan", func(t *testing.T) { agree(t, testdev.RunVulkan(t, program, "-first", "6", "-devices", "vulkan")) })
+	t.Run("vulkan", func(t *testing.T) { agree(t, testdev.RunVulkan(t, program, "-first", "20", "-devices", "vulkan")) })
 
 	t.Run("ptxas", func(t *testing.T) {
 		ptxas := testenv.Program(t, testenv.CUDATools, "ptxas")
