@@ -100,9 +100,17 @@ func (in *instance) program(img *devimage.Image, name string, s stage) (*interp.
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.programs[version{s, content}] == nil {
-		_, err = compiler.Lower(k.Kernel, s.target, func(pass string, form ir.Form, k *ir.Kernel) (err error) {
-			in.programs[version{stage{s.target, pass}, content}], err = interp.Prepare(k.Clone(), form)
+	// The interpreter cannot make a call that is yet to be lowered. The passes before that get the kernel with every call inlined.
+	for _, calls := range []bool{true, false} {
+		if in.programs[version{s, content}] != nil || err != nil {
+			break
+		}
+		to := *s.target
+		to.Calls = calls
+		_, err = compiler.Lower(k.Kernel, &to, func(pass string, form ir.Form, k *ir.Kernel) (err error) {
+			if v := (version{stage{s.target, pass}, content}); in.programs[v] == nil && !ir.Has(k.Body, ir.OpCall) {
+				in.programs[v], err = interp.Prepare(k.Clone(), form)
+			}
 			return err
 		})
 	}
