@@ -145,6 +145,7 @@ func (a *adapter) readVendor(q *query, ext extensions) {
 		a.anyGroup = cpu
 	case a.name == pocl:
 		a.eager = cpu
+		a.info.Traits |= uint32(goabi.IsPoCL)
 	case strings.HasPrefix(a.name, intel):
 		a.intelGPU = a.info.Kind == driver.GPU
 	case a.name == apple:

@@ -47,6 +47,10 @@ const (
 	Warpgroups
 )
 
+// IsPoCL says that a sub-group's operation in SPIR-V waits for the whole group. It shares
+// the bit of a trait that only Vulkan's devices have.
+const IsPoCL = IsLavapipe
+
 // Has reports whether t has a trait that ends in 32, or its twin if size is 8.
 func (t Traits) Has(trait Traits, size int) bool { return t&(trait<<(size/8)) != 0 }
 

@@ -132,6 +132,11 @@ func (u *Uniformity) WholeGroupHas(value *ir.Instr) bool { return u.values.Get(v
 // WholeGroupLoops reports whether all the items of a group make the same trips of a loop.
 func (u *Uniformity) WholeGroupLoops(loop *ir.Instr) bool { return u.reaches[loop].level == perGroup }
 
+// SubGroupsPart reports whether only some of a group's sub-groups may get to one of their operations.
+func (u *Uniformity) SubGroupsPart() bool {
+	return ir.Contains(u.k.Body, func(in *ir.Instr) bool { return in.Op.IsCollective() && u.reaches[in].level > perGroup })
+}
+
 // AllDivergent yields each collective operation that only some of its items may get
 // to, and the branch that is to blame.
 func (u *Uniformity) AllDivergent(yield func(op, cause *ir.Instr) bool) {

@@ -105,6 +105,22 @@ func TestSPIRVAsksOnlyForWhatItUses(t *testing.T) {
 	}
 }
 
+// PoCL can crash on a shuffle that only some sub-groups get to.
+func TestPoCLsSubGroupsAreUsedOnlyByTheWholeGroup(t *testing.T) {
+	for _, by := range []ir.Op{ir.OpSubGroupID, ir.OpSubGroupSize} {
+		k := build("k", [3]int{64, 1, 1}, func(b *builder) {
+			b.If(b.With(ir.OpEq, b.Typed(by, ir.I32), 4), func() { b.put(b.Op(ir.OpShuffle, b.get(ir.I32, 0, 1), i32(0))) }, nil)
+		})
+		for _, traits := range []goabi.Traits{0, goabi.IsPoCL} {
+			to := spirv.Fit(spirv.OpenCL(traits), devimage.Target{Features: devimage.SubGroups, Traits: uint32(traits)})
+			want := traits == 0 || by == ir.OpSubGroupSize
+			if bytes.Contains(to.List(concrete(t, k, to)), []byte("OpGroupNonUniformShuffle")) != want {
+				t.Errorf("under a branch on %v, with the traits %#x, whether there is a shuffle should be %t", by, traits, want)
+			}
+		}
+	}
+}
+
 func halfAndBack(b *builder) {
 	bits := b.Typed(ir.OpBitcast, ir.I32, b.Typed(ir.OpFToF, ir.F16, b.get(ir.F32, 0, 1)))
 	b.put(b.Typed(ir.OpFToF, ir.F32, b.Typed(ir.OpBitcast, ir.F16, bits)))

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gantry-go/gantry/devimage"
+	"github.com/gantry-go/gantry/internal/compiler/analysis"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/lower"
 	"github.com/gantry-go/gantry/internal/compiler/target"
@@ -36,11 +37,21 @@ func floatAtomics(traits goabi.Traits) target.Pass {
 	return target.Pass{Name: "float atomics", Form: ir.Guarded, Run: func(k *ir.Kernel) { lower.FloatAtomics(k, traits) }}
 }
 
-// Fit gives each item a sub-group of its own, if the device has none.
+// Fit gives each item a sub-group of its own, if the device has none that the kernel can use.
 func Fit(t *target.Target, device devimage.Target) *target.Target {
-	if !device.Features.Has(devimage.SubGroups) {
-		t.Passes = append([]target.Pass{{Name: "no sub-groups", Form: ir.Guarded, Run: lower.NoSubGroups}}, t.Passes...)
+	run := lower.NoSubGroups
+	switch {
+	case !device.Features.Has(devimage.SubGroups):
+	case t.Format == devimage.FormatSPIRV && goabi.Traits(device.Traits)&goabi.IsPoCL != 0:
+		run = func(k *ir.Kernel) {
+			if ir.Contains(k.Body, func(in *ir.Instr) bool { return in.Op.IsSubGroup() }) && analysis.FindUniformity(k).SubGroupsPart() {
+				lower.NoSubGroups(k)
+			}
+		}
+	default:
+		return t
 	}
+	t.Passes = append([]target.Pass{{Name: "no sub-groups", Form: ir.Guarded, Run: run}}, t.Passes...)
 	return t
 }
 
