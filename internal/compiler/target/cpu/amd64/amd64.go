@@ -51,7 +51,14 @@ func (e *encoder) program() []byte {
 	e.plain(mov, 8, fuel, mem(context, mach.FuelAt))
 	e.immediate(cmp, 8, mem(context, mach.ResumeAt), 0)
 	e.jumpIf(conditions[mach.Ne], resume)
-	e.list(e.p.Code)
+	for code := e.p.Code; len(code) > 0; code = code[1:] {
+		if code[0].Op == mach.Tick && len(code) > 1 && code[1].Op == mach.Jump {
+			e.repeat(code[0].Imm, int(code[1].Imm))
+			code = code[1:]
+		} else {
+			e.instr(&code[0])
+		}
+	}
 	for _, f := range e.later {
 		f()
 	}
@@ -70,36 +77,6 @@ func (e *encoder) program() []byte {
 	e.plain(store, 8, fuel, mem(context, mach.FuelAt))
 	e.bytes(0xc5, 0xf8, 0x77, 0xc3) // vzeroupper, ret
 	return e.finish()
-}
-
-func (e *encoder) list(code []mach.Instr) {
-	for ; len(code) > 0; code = code[1:] {
-		if in := &code[0]; in.Op == mach.Label && in.Size > 0 && e.p.OneLane {
-			e.alignLoop(code[1:][:in.Size])
-		}
-		if code[0].Op == mach.Tick && len(code) > 1 && code[1].Op == mach.Jump {
-			e.repeat(code[0].Imm, int(code[1].Imm))
-			code = code[1:]
-		} else {
-			e.instr(&code[0])
-		}
-	}
-}
-
-// line is the bytes of code that a processor fetches at once.
-const line = 64
-
-// alignLoop starts a short loop on a new line, if it then lies on fewer.
-func (e *encoder) alignLoop(loop []mach.Instr) {
-	trial := &encoder{assembler: assembler{evex: e.evex, labels: e.labels}, p: e.p, m: e.m, whole: e.whole} // its labels are placed again
-	trial.list(loop)
-	size := len(trial.code)
-	if len(loop) > 1 && loop[len(loop)-2].Op == mach.Tick && loop[len(loop)-1].Op == mach.Jump {
-		size = trial.jumps[len(trial.jumps)-3].end // the last two are the way to a pause
-	}
-	if len(e.code)%line+(size-1)%line >= line {
-		e.align(line)
-	}
 }
 
 // repeat is a Tick and a Jump, in one branch.

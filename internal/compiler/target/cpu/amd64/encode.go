@@ -66,19 +66,6 @@ func (a *assembler) newLabel() int {
 
 func (a *assembler) place(label int) { a.labels[label] = len(a.code) }
 
-// align appends instructions that do nothing, up to a multiple of a power of two.
-//
-//go:noinline
-func (a *assembler) align(multiple int) {
-	// Those of 1 to 8 bytes, in order.
-	const nops = "\x90" + "\x66\x90" + "\x0f\x1f\x00" + "\x0f\x1f\x40\x00" + "\x0f\x1f\x44\x00\x00" + "\x66\x0f\x1f\x44\x00\x00" +
-		"\x0f\x1f\x80\x00\x00\x00\x00" + "\x0f\x1f\x84\x00\x00\x00\x00\x00"
-	for left := -len(a.code) & (multiple - 1); left > 0; left -= 8 {
-		n := min(left, 8)
-		a.bytes([]byte(nops[n*(n-1)/2:][:n])...)
-	}
-}
-
 // relative appends an instruction that ends in the distance to a label.
 func (a *assembler) relative(label int, start ...byte) {
 	a.bytes(start...)

@@ -1,7 +1,6 @@
 package amd64
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -261,21 +260,6 @@ func TestScalarInstructionsAreWhatTheyAreCalled(t *testing.T) {
 		l.expect("j%s -6", name)
 	}
 	l.check(t)
-}
-
-func TestPaddingDoesNothing(t *testing.T) {
-	var a assembler
-	for n := range 32 {
-		a.bytes(bytes.Repeat([]byte{0x90}, n+1)...)
-		if a.align(32); len(a.code) != 32*(n+1) {
-			t.Fatalf("%d bytes are padded to %d", n+1, len(a.code)-32*n)
-		}
-	}
-	for _, line := range testenv.Disassemble(t, "x86_64", a.finish()) {
-		if !strings.HasPrefix(line, "nop") {
-			t.Errorf("the padding has %q", line)
-		}
-	}
 }
 
 func (l *listing) scalars(size int, r int64) {

@@ -16,7 +16,6 @@ func (p *Program) layOut() {
 	code = p.searchChains(shortenJumps(code, p.threadJumps(code)))
 	code = p.rotateLoops(shortenJumps(code, p.threadJumps(code)))
 	p.Code = shortenJumps(code, p.threadJumps(code))
-	p.measureLoops()
 }
 
 // labelled returns the index of each label.
@@ -49,21 +48,6 @@ func (p *Program) rotateLoops(code []Instr) (out []Instr) {
 	}
 	return out
 }
-
-// measureLoops gives its Size to the Label of each short loop that has no other in it.
-func (p *Program) measureLoops() {
-	at, latest := p.labelled(p.Code), -1
-	for i := range p.Code {
-		if in := &p.Code[i]; in.Op.jumps() && !in.cold && at[in.Imm] < i && at[in.Imm] > latest {
-			if latest = i; i-at[in.Imm] <= shortLoop {
-				p.Code[at[in.Imm]].Size = uint8(i - at[in.Imm])
-			}
-		}
-	}
-}
-
-// shortLoop is the most instructions in a loop whose speed depends on where it starts.
-const shortLoop = 64
 
 //go:noinline
 func push(code []Instr, more ...Instr) []Instr { return append(code, more...) }

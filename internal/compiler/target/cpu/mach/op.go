@@ -108,7 +108,7 @@ const (
 	Fence
 	Prefetch // into the second cache, from any address
 
-	Label  // number Imm. In finished code, its Size counts the instructions after it of a short inner loop.
+	Label  // number Imm
 	Jump   // to Label Imm
 	Branch // likewise, if a Cond b. Of vectors it takes the floats in lane 0, by GtS, GeS or their negations, which hold for a NaN.
 	Tick   // spends Imm of the fuel. If none is left it returns Paused, and the next call goes on from here.
