@@ -160,17 +160,17 @@ func TestALowBitTimesANumberAndTheLeastShortNegated(t *testing.T) {
 
 // NVIDIA's Vulkan driver 580 gets this wrong, but only in a kernel that also calls a subroutine, as the division does.
 func TestTheOnesOfNarrowLoadsAreCounted(t *testing.T) {
-	k := build("ones", [3]int{4, 2, 1}, func(b *builder) {
-		x := b.Access(ir.OpLoad, ir.I32, b.in, i64(0))
-		x.Width = 1
-		ones := b.Typed(ir.OpExtendS, ir.I64, b.Op(ir.OpPopCount, x))
-		quotient := b.Op(ir.OpFDiv, ir.ConstFloat(ir.F32, 3), ir.ConstFloat(ir.F32, 4))
-		b.put(b.Op(ir.OpAdd, ones, b.bits(quotient)))
+	k := build("ones", [3]int{2, 1, 1}, func(b *builder) {
+		x, y := b.get(ir.I32, 0, 2), b.get(ir.I32, 1, 2)
+		x.Width, y.Width = 1, 2
+		ones, wide := b.Op(ir.OpPopCount, x), b.Op(ir.OpPopCount, b.Typed(ir.OpExtendS, ir.I64, y))
+		b.put(ones, wide, b.Op(ir.OpFDiv, ir.ConstFloat(ir.F32, 3), ir.ConstFloat(ir.F32, 4)))
 	})
 	onDevices(t, k, images(t, k), func(r runner) {
-		want := slices.Repeat([]uint64{3 + uint64(math.Float32bits(0.75))}, 8)
-		if out := r.run(gantry.Over(4, 2), []uint64{0x83}, len(want)); !slices.Equal(out, want) {
-			r.Errorf("got %#x, want %#x", out, want)
+		quotient := uint64(math.Float32bits(0.75))
+		want := []uint64{3, 2, quotient, 7, 15, quotient}
+		if out := r.run(gantry.Over(2), []uint64{0x83, 0x8001, 0x7f, 0x7fff}, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %d, want %d", out, want)
 		}
 	})
 }
