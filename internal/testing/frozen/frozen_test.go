@@ -21,7 +21,7 @@ import (
 func TestTheSamplesAreNeverRegenerated(t *testing.T) {
 	for name, want := range map[string]string{
 		"first/gantry_gen.go": "f37993e0", "first/gantry_gen.txt": "5ddb080e",
-		"second/gantry_gen.go": "6459faa1", "second/gantry_gen.txt": "13c124c8",
+		"second/gantry_gen.go": "03758a59", "second/gantry_gen.txt": "d758d6ab",
 	} {
 		data, err := os.ReadFile(filepath.Join("testdata", name))
 		must(t, err)

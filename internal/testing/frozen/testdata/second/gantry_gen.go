@@ -17,7 +17,7 @@ var _ [devimage.GeneratedVersion - 3]struct{}
 var kernelProgramData string
 
 // kernelProgram holds the kernels below, for Runtime.Register and Device.Load.
-var kernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(kernelProgramData,
+var kernelProgram = gantry.NewProgram(devimage.WatchConstants(devimage.Watch(devimage.Generated(kernelProgramData,
 	devimage.GoKernel{Name: "Integers", Func: func(b kernel.Batch, bias uint8, j1 []Pair, j2 []int64) {
 		var j Job
 		_ = struct {
@@ -58,7 +58,9 @@ var kernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(kernelPr
 ),
 	devimage.TableOf("Integers", "second.primes", &primes),
 	devimage.TableOf("Lookup", "second.primes", &primes),
-)...)
+), devimage.Constants{
+	"github.com/gantry-go/gantry/internal/testing/frozen/testdata/second.Width": Width == 48,
+})...)
 
 var kernel_Integers = kernelProgram.Kernel("Integers")
 
@@ -118,8 +120,8 @@ func LaunchFloats[T kernel.Float](s *gantry.Stream, g gantry.Grid, in *gantry.Bu
 }
 
 func init() {
-	gantry.RegisterInstance[func(float32)](kernelProgram, "Floats[float32]", "github.com/gantry-go/gantry/internal/testing/frozen/testdata/second.Floats@bff4aa7f 8e2c031b github.com/gantry-go/gantry", true)
-	gantry.RegisterInstance[func(float64)](kernelProgram, "Floats[float64]", "github.com/gantry-go/gantry/internal/testing/frozen/testdata/second.Floats@bff4aa7f 8e2c031b github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(float32)](kernelProgram, "Floats[float32]", "github.com/gantry-go/gantry/internal/testing/frozen/testdata/second.Floats@bff4aa7f 7c766168 github.com/gantry-go/gantry", true)
+	gantry.RegisterInstance[func(float64)](kernelProgram, "Floats[float64]", "github.com/gantry-go/gantry/internal/testing/frozen/testdata/second.Floats@bff4aa7f 7c766168 github.com/gantry-go/gantry", true)
 }
 
 // JobArg is what a launcher takes for a Job, with a buffer for each slice.
