@@ -53,8 +53,12 @@ func switches(t kernel.Thread, x []uint64) {
 			*v *= 11
 		case 7:
 			continue
+		case 6:
+			*v ^= 21
+		case 11:
+			*v += *v >> 3
 		}
-		switch *v % 9 << (*v >> 63 * 32) {
+		switch *v % 12 << (*v >> 63 * 32) {
 		case 0:
 			*v += 17
 		case 1:
@@ -65,6 +69,12 @@ func switches(t kernel.Thread, x []uint64) {
 			*v -= 2
 		case 6:
 			*v *= 7
+		case 7:
+			*v += 23
+		case 8:
+			*v ^= 77
+		case 10:
+			*v *= 13
 		default:
 			*v++
 		}

@@ -59,8 +59,8 @@ func (p *Program) joinRounds(code []Instr) (out []Instr) {
 	return p.search(push(out, Of(Label, 0, find)), 8, p.add(Place{Kind: InContext, N: roundAt}), rounds, 0, int64(len(rounds)), find)
 }
 
-// fewestCases is the length from which a search is faster than a chain of comparisons.
-const fewestCases = 5
+// fewestCases is the length from which a search is faster than a chain of comparisons, which is mispredicted at most once.
+const fewestCases = 8
 
 // searchChains puts a search ahead of each chain of branches that compare one register with constants, as a switch does.
 func (p *Program) searchChains(code []Instr) (out []Instr) {
