@@ -3,6 +3,7 @@ package native
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gantry-go/gantry/internal/finetime"
 )
@@ -11,7 +12,11 @@ import (
 const compileCost = 4096
 
 // The winner of a contest goes on for so many times the contest's length. That grows while it keeps winning.
-const leastPatience, mostPatience = 4, 256
+// The first leader starts lower, so that each rival is soon tried.
+const leastPatience, mostPatience = 4, 128
+
+// contestClaims is the length of a contest. The rival needs half of that to get up to speed.
+const contestClaims = 16
 
 // A contender is a way to run a kernel's items.
 type contender int32
@@ -46,13 +51,13 @@ func (v *rivalry) spend(h *hand, claim int, cost int64) {
 	for next := !v.upset; next || rival == leader || !h.has(rival); next = false {
 		rival = (rival + 1) % contenders
 	}
-	won, length := h.contest(leader, rival, min(4*claim, h.units/(8*h.workers)+1))
+	won, length := h.contest(leader, rival, min(contestClaims*claim, h.units/(8*h.workers)+1))
 	if length == 0 {
 		return
 	}
 	switch v.rival = rival; {
 	case won:
-		v.patience, v.upset = min(max(2*v.patience, leastPatience), mostPatience), false
+		v.patience, v.upset = min(max(2*v.patience, 1), mostPatience), false
 	case v.upset: // once may be the doing of the system, or of a costly item
 		v.leader.Store(int32(rival))
 		v.patience, v.upset = leastPatience, false
@@ -64,7 +69,8 @@ func (v *rivalry) spend(h *hand, claim int, cost int64) {
 }
 
 // contest gives the same number of units to each of two contenders, and stops the
-// second once it has lost. Its length is in the first's fuel, and 0 if the work ran out.
+// second once it has lost. That starts cold, so its parts double, and the last one counts.
+// The contest's length is in the first's fuel, and 0 if the work ran out.
 func (h *hand) contest(leader, rival contender, units int) (leaderWon bool, length int64) {
 	h.worker(rival) // may compile
 	start := finetime.Now()
@@ -73,13 +79,14 @@ func (h *hand) contest(leader, rival contender, units int) (leaderWon bool, leng
 		return false, 0
 	}
 	allowed := max(finetime.Since(start), 1)
+	var latest time.Duration // what all the units would take at the pace of the latest part
 	for start = finetime.Now(); left > 0 && finetime.Since(start) < allowed; {
-		n, _ := h.take(rival, min(left, units/8+1))
+		part := finetime.Now()
+		n, _ := h.take(rival, min(left, max(units-left, (units+15)/16)))
 		if n == 0 {
 			return false, 0
 		}
-		left -= n
+		left, latest = left-n, time.Duration(float64(finetime.Since(part))*float64(units)/float64(n))
 	}
-	took := finetime.Since(start)
-	return took >= allowed, cost * (1 + int64(min(took/allowed, 64)))
+	return left > 0 || latest >= allowed, cost * (1 + int64(min(finetime.Since(start)/allowed, 64)))
 }

@@ -102,7 +102,7 @@ func (r *run) work(helpers int) {
 			most = min(most, max(r.units-int(r.taken.Load()), 0)/(2*r.workers)+1)
 		}
 		if claim = max(1, min(int(int64(claim)*2*tankful/cost), 16*claim, most)); r.has(inScalar) || r.has(inGo) {
-			r.kernel.rivalry.spend(h, claim, cost)
+			r.kernel.rivalry.spend(h, max(claim, units), cost)
 		}
 	}
 	for _, w := range h.byCode {
