@@ -7,7 +7,9 @@ import (
 
 // hasCalls picks the kernels that are so large that the compiler calls their functions, and does not inline
 // them. They are few, because the host and Vulkan inline them all the same.
-func hasCalls(seed uint64) bool { return seed%12 == 4 }
+func hasCalls(seed uint64) bool { return seed%12 == firstLarge }
+
+const firstLarge = 4
 
 // largeSource is how many bytes of source, with every call inlined, make a kernel that large.
 const largeSource = 26_000

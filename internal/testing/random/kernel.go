@@ -85,7 +85,7 @@ func generate(seed uint64, size int) (decls, launch string) {
 		directive, seed, g.generic.declaration(), strings.Join(g.params, ", "), body))
 	run := g.launcher(fmt.Sprintf("%s\nreturn launchK%d%s(r.Stream, r.Grid, r.First+r.Far, r.Far, compare.Buffer[parts.Trace](r), %s)",
 		strings.Join(g.setup, "\n"), seed, g.generic.use(), strings.Join(g.args, ", ")))
-	launch = fmt.Sprintf("{Seed: %d, Grouped: %t, Needs: %d, Launch: %s},", seed, grouped, g.needs, run)
+	launch = fmt.Sprintf("{Seed: %d, Grouped: %t, Large: %t, Needs: %d, Launch: %s},", seed, grouped, hasCalls(seed), g.needs, run)
 	return strings.Join(g.decls, "\n\n"), launch
 }
 

@@ -42,11 +42,16 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 		}
 		args := []string{"-devices", dev.Info().Selector}
 		if !testdev.Simulated(dev.Info()) && dev.Info().Driver != "host" {
-			args = append(args, few...)
+			args = append(append(args, few...), "-small")
 		}
 		agree(t, testenv.Run(t, program, args...))
 	})
-	t.Run("every pass", func(t *testing.T) { agree(t, testenv.Run(t, program, "-devices", irsim.Name, "-first", "24")) })
+	t.Run("every pass", func(t *testing.T) {
+		agree(t, testenv.Run(t, program, "-devices", irsim.Name, "-first", "24", "-small"))
+		if b.count >= firstLarge { // before and after the pass that lowers its calls
+			agree(t, testenv.Run(t, program, "-devices", "irsim:2,irsim:3", "-seed", fmt.Sprint(firstLarge)))
+		}
+	})
 	t.Run("narrower", func(t *testing.T) {
 		if len(native.Machines()) == 0 {
 			t.Skip(native.ErrNoMachine)
@@ -57,7 +62,7 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 		}
 		for _, code := range codes {
 			t.Setenv("GANTRY_HOST_CODE", code)
-			agree(t, testenv.Run(t, program, "-devices", "host", "-first", "40"))
+			agree(t, testenv.Run(t, program, "-devices", "host", "-first", "40", "-small"))
 		}
 	})
 	t.Run("arm64", func(t *testing.T) {
@@ -74,7 +79,7 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 		if err := b.link(t.Context(), program); err != nil {
 			t.Fatal(err)
 		}
-		agree(t, testenv.Run(t, qemu, "-L", libraries, program, "-devices", "host", "-first", "24"))
+		agree(t, testenv.Run(t, qemu, "-L", libraries, program, "-devices", "host", "-first", "24", "-small"))
 	})
 	t.Run("spir-v", func(t *testing.T) {
 		agree(t, testdev.RunSPIRV(t, program, append(few, "-devices", "opencl:0", "-format", "spir-v")...))
@@ -83,7 +88,7 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 
 	t.Run("tuned for a GPU", func(t *testing.T) {
 		testdev.Open(t, testenv.PoCL)
-		args := []string{"-first", "5", "-tuned", "-devices", "opencl:0"}
+		args := []string{"-first", "5", "-small", "-tuned", "-devices", "opencl:0"}
 		agree(t, testenv.Run(t, program, args...))
 		agree(t, testdev.RunSPIRV(t, program, append(args, "-format", "spir-v")...))
 	})
@@ -102,7 +107,9 @@ func TestRandomKernelsDoWhatGoDoes(t *testing.T) {
 		}
 	})
 
-	t.Run("vulkan", func(t *testing.T) { agree(t, testdev.RunVulkan(t, program, "-first", "20", "-devices", "vulkan")) })
+	t.Run("vulkan", func(t *testing.T) {
+		agree(t, testdev.RunVulkan(t, program, "-first", "20", "-small", "-devices", "vulkan"))
+	})
 
 	t.Run("ptxas", func(t *testing.T) {
 		ptxas := testenv.Program(t, testenv.CUDATools, "ptxas")

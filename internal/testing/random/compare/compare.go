@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gantry-go/gantry"
@@ -42,6 +43,7 @@ const (
 type Case struct {
 	Seed    uint64
 	Grouped bool
+	Large   bool              // it has real calls
 	Plain   bool              // it works on the elements near its index
 	Needs   devimage.Features // at most
 	Launch  func(*Run) error
@@ -58,6 +60,7 @@ func Main(packages ...[]Case) {
 	shards := flag.Int("shards", 1, "the number of shares")
 	seed := flag.Int64("seed", -1, "run only this kernel")
 	first := flag.Int("first", math.MaxInt, "run at most this many kernels")
+	small := flag.Bool("small", false, "of those, leave out the large ones, which have real calls")
 	verbose := flag.Bool("v", false, "name each kernel before it runs")
 	format := flag.String("format", "", "load only images of this format, such as spir-v (default: what each device prefers)")
 	tuned := flag.Bool("tuned", false, "give OpenCL's devices the code of a GPU, whatever they are")
@@ -71,6 +74,7 @@ func Main(packages ...[]Case) {
 			}
 		}
 	}
+	cases = slices.DeleteFunc(cases, func(c Case) bool { return *small && c.Large })
 	opts := []gantry.Option{gantry.WithEnv(withHostCode)}
 	if strings.Contains(*devices, "ptxsim") {
 		opts = append(opts, testdev.WithSimulators())
