@@ -75,16 +75,19 @@ func checkedIndex(in *ir.Instr) (x *ir.Instr, length int) {
 	return x, int(limit.Int())
 }
 
-// mostTrips bounds those of a loop that walks along a short array, and touches no buffer. For other loops it is 0.
+// mayTakeLong reports whether an instruction may take the time of very many, as a miss of the cache or a subnormal number does.
+func mayTakeLong(in *ir.Instr) bool {
+	return in.Touches(ir.Global) || in.Op.Divides() || in.Type.IsFloat() && in.Op.IsPure() || in.Op == ir.OpLoop || in.Op == ir.OpBarrier || in.Op == ir.OpMachine
+}
+
+// mostTrips bounds those of a loop that walks along a short array, and has nothing that may take long. For other loops it is 0.
 func mostTrips(loop *ir.Instr) int {
 	for _, in := range loop.Body {
 		if x, length := checkedIndex(in); x != nil {
 			if step := scopes.StepOf(loop, x); step == nil || !step.IsConst() || step.Imm&1 == 0 {
 				continue // an odd step comes back to no value, even if it wraps
 			}
-			if ir.Contains(loop.Body, func(in *ir.Instr) bool {
-				return in.Touches(ir.Global) || in.Op == ir.OpLoop || in.Op == ir.OpBarrier || in.Op == ir.OpMachine
-			}) {
+			if ir.Contains(loop.Body, mayTakeLong) {
 				break
 			}
 			return length
@@ -96,14 +99,15 @@ func mostTrips(loop *ir.Instr) int {
 // untimed is the most instructions, in all the loops of a kernel together, that run without a look at the fuel.
 const untimed = 1 << 14
 
-// endTrip spends a trip's fuel. For a loop that must end soon, the code round it pays instead. It pays for
-// a quarter of the most trips, since such a loop does not wait for memory.
+// endTrip spends a trip's fuel. A loop in which nothing may take long pays a quarter.
+// If it must also end soon, the code round it pays instead, for its most trips.
 func (e *emitter) endTrip(loop *ir.Instr, start int) {
-	if e.width == 1 {
-		if most := mostTrips(loop) * (e.cost() - start); most > 0 && e.unpaid+most <= untimed {
+	if cost := e.cost() - start; e.width == 1 && !ir.Contains(loop.Body, mayTakeLong) {
+		if most := mostTrips(loop) * cost; most > 0 && e.unpaid+most <= untimed {
 			e.unpaid, e.spent = e.unpaid+most, e.spent+most/4
 			return
 		}
+		start += cost - cost/4
 	}
 	e.tick(start)
 }
