@@ -46,9 +46,9 @@ func MatrixOf(name *ir.Instr) Matrix {
 	return Matrix{ir.Element(n & 255), n >> 8 & 255, n >> 16 & 255, n >> 24}
 }
 
-// bandCols is the width of a band: the part of some sums, with a row for every two items,
-// of which each item holds 8. The sub-groups share out each band alike.
-const bandCols = 16
+// bandShape returns that of a band: the part of some sums of which each item holds 8.
+// The sub-groups share out each band alike.
+func (x *tiler) bandShape() (rows, cols int) { return x.k.Items() / 2 / x.side, 16 * x.side }
 
 // A cooperation is what a tiler knows of its kernel's cooperative matrices.
 type cooperation struct {
@@ -95,8 +95,7 @@ func (x *tiler) planMatrices() {
 		}
 	}
 	if x.cooperation = c; len(c.products) > 0 {
-		x.band = &ir.Memory{Name: "band", Space: ir.Shared, Size: x.k.Items() / 2 * bandCols * 4, Align: 4}
-		x.planGuesses()
+		x.band = &ir.Memory{Name: "band", Space: ir.Shared, Size: x.k.Items() * 8 * 4, Align: 4}
 		x.findSettles(x.k.Body, nil)
 	}
 }
@@ -179,9 +178,10 @@ func (x *tiler) cooperate(in *ir.Instr) (done bool) {
 // matrices returns the first rows and columns of the sub-group's matrices. It has one for each pair.
 func (x *tiler) matrices(s *tile) (rows, cols []*ir.Instr) {
 	p := x.products[s]
+	bandRows, bandCols := x.bandShape()
 	each, across := 8*x.Matrices.SubGroup/(p.Rows*p.Cols), bandCols/p.Cols
 	first := x.With(ir.OpMul, x.Typed(ir.OpSubGroupID, ir.I32), int64(each))
-	for band := 0; band < s.rows; band += x.k.Items() / 2 {
+	for band := 0; band < s.rows; band += bandRows {
 		for i := range max(each/across, 1) {
 			rows = append(rows, x.plus(i32(band+i*p.Rows), x.div(first, across), p.Rows))
 		}
@@ -233,7 +233,8 @@ func (x *tiler) multiplyMatrices(s *tile, a, b factor, step int) {
 
 // settle adds their matrices to some sums, a band at a time, and leaves the matrices zero.
 func (x *tiler) settle(s *tile) {
-	p, bandRows := x.products[s], x.k.Items()/2
+	p := x.products[s]
+	bandRows, bandCols := x.bandShape()
 	at := func(row, col *ir.Instr) *ir.Instr {
 		return x.plus(x.With(ir.OpMul, x.rem(col, bandCols), 4), x.rem(row, bandRows), 4*bandCols)
 	}

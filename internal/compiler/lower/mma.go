@@ -116,7 +116,7 @@ func (x *tiler) arrange() {
 		return
 	}
 	x.across, x.run, x.paired = 4, 2, x.Early == Volta
-	if !x.Tensor && x.Early == 0 || x.Warpgroups || wholeRows {
+	if x.Warpgroups || wholeRows {
 		return
 	}
 	// A warp loads least for a square of sums.

@@ -22,12 +22,20 @@ type guess struct {
 
 func noGuess() *ir.Instr { return ir.Const(ir.I64, -1) }
 
-// guessBudget is the most registers that an item's sums and guesses take together. With 192, NVIDIA's compiler
-// spills a guess, and so waits for it.
-const guessBudget = 160
+// guessBudget is the most registers that an item's sums and guesses take together. With more, NVIDIA's compiler
+// spills a guess, and so waits for it. It does that later where a sub-group has a square of the sums.
+func (x *tiler) guessBudget() int {
+	if x.side > 1 {
+		return 192
+	}
+	return 160
+}
 
 // planGuesses finds the loads that can have one, and has each loop start with none. It also hoists what a loop of products can.
 func (x *tiler) planGuesses() {
+	if len(x.products) == 0 {
+		return
+	}
 	isProduct := func(in *ir.Instr) bool { return in.TileOp() == ir.TileMulAdd }
 	items, registers := x.k.Items(), 0
 	for _, t := range x.tiles {
@@ -50,7 +58,7 @@ func (x *tiler) planGuesses() {
 			next := slices.IndexFunc(loop.Body[i:], isProduct)
 			t := x.operand(in, 0)
 			words := t.rows * t.cols * t.size() / 4 / items
-			if !x.inPieces[t] || next < 0 || words < 4 || t.cols*t.size() > 16*items || registers+words > guessBudget {
+			if !x.inPieces[t] || next < 0 || words < 4 || t.cols*t.size() > 16*items || registers+words > x.guessBudget() {
 				continue
 			}
 			variable := func(t ir.Type) *ir.Var { return &ir.Var{Name: "guess", Type: t} }

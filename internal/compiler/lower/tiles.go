@@ -137,6 +137,7 @@ func Tiles(k *ir.Kernel, o TileOptions) error {
 	}
 	x.planMatrices()
 	x.arrange()
+	x.planGuesses()
 	for _, t := range x.tiles {
 		t.mem = x.memoryOf(t)
 	}
