@@ -28,8 +28,6 @@ type engine struct {
 	compiler *jit.Host
 	log      *slog.Logger
 	off      error // why only Go functions run
-
-	goContends bool // a Go function may take work from machine code that is slower
 }
 
 func newEngine(env driver.Env) (*engine, error) {
@@ -44,7 +42,6 @@ func newEngine(env driver.Env) (*engine, error) {
 	if len(e.options.Machines) > 0 {
 		choices = append(choices, scalar)
 	}
-	tool := toolInUse()
 	switch want, _ := env.Lookup(codeSetting); {
 	case want == "go":
 		e.off = errors.New(codeSetting + " says so")
@@ -57,12 +54,11 @@ func newEngine(env driver.Env) (*engine, error) {
 	case len(e.options.Machines) == 0:
 		e.off = native.ErrNoMachine
 	default:
-		e.off = tool
+		e.off = toolInUse()
 	}
 	if e.off == nil {
 		e.off = native.Probe()
 	}
-	e.goContends = tool == nil && !e.options.Scalar
 	return e, nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/gantry-go/gantry/driver"
@@ -89,12 +88,9 @@ func (f *function) run(l native.Launch) error {
 	defer pprof.SetGoroutineLabels(context.Background())
 	var fault *work.Fault
 	if k := f.code.kernelFor(&l); k != nil {
-		if k.GoMayWin && f.code.goContends {
-			l.InGo = f.partsInGo(l)
-		}
 		fault = k.Run(l)
 	} else {
-		fault = f.inGo(&l).Run()
+		fault = f.runInGo(&l)
 	}
 	if fault == nil {
 		return nil
@@ -110,24 +106,12 @@ func (f *function) run(l native.Launch) error {
 	}
 }
 
-// partsInGo returns a launch's InGo, which most launches never call.
-//
-//go:noinline
-func (f *function) partsInGo(l native.Launch) func(lo, hi int) *work.Fault {
-	var once sync.Once
-	var launch *work.Launch
-	return func(lo, hi int) *work.Fault {
-		once.Do(func() { launch = f.inGo(&l) })
-		return launch.RunItems(lo, hi)
-	}
-}
-
-func (f *function) inGo(l *native.Launch) *work.Launch {
+func (f *function) runInGo(l *native.Launch) *work.Fault {
 	args := make([]reflect.Value, 1, len(l.Args)+1)
 	for i, b := range l.Args {
 		args = append(args, valueOf(f.value.Type().In(i+1), b))
 	}
-	return &work.Launch{Grid: l.Grid, Name: f.Name, Whole: l.Whole, Dropped: l.Dropped, Body: func(b work.Batch) { f.call(kernel.Batch(b), args) }}
+	return (&work.Launch{Grid: l.Grid, Name: f.Name, Whole: l.Whole, Dropped: l.Dropped, Body: func(b work.Batch) { f.call(kernel.Batch(b), args) }}).Run()
 }
 
 func valueOf(t reflect.Type, b []byte) reflect.Value {

@@ -79,13 +79,6 @@ func (l *Launch) Run() *Fault {
 	return l.fault.Load()
 }
 
-// RunItems runs those from lo up to hi, with X running fastest, on the caller's goroutine.
-// The launch is not one of whole groups. Many calls may run at once.
-func (l *Launch) RunItems(lo, hi int) *Fault {
-	l.runItems(&share{launch: l, next: lo, end: hi})
-	return l.fault.Load()
-}
-
 func (l *Launch) isOver() bool { return l.fault.Load() != nil || l.Dropped != nil && l.Dropped.Load() }
 
 func (l *Launch) runItems(s *share) {
@@ -96,8 +89,7 @@ func (l *Launch) runItems(s *share) {
 // A share is one worker's claim on the units of a launch.
 type share struct {
 	launch *Launch
-	next   int // under the race detector, or with an end, the worker's next unit
-	end    int // 0 unless it has been given the units up to there, and no others
+	next   int // under the race detector, the worker's next unit
 }
 
 // take claims the units from lo up to hi. There are none if the launch is over.
@@ -105,10 +97,6 @@ func (s *share) take() (lo, hi int) {
 	l := s.launch
 	if l.isOver() {
 		return 0, 0
-	}
-	if s.end != 0 {
-		lo, s.next = s.next, s.end
-		return lo, s.end
 	}
 	if RaceEnabled {
 		// A shared counter would order the workers, and so hide their races.

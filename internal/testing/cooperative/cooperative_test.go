@@ -26,7 +26,7 @@ import (
 )
 
 // plainly returns a random matrix, and what chain makes of it.
-func plainly(rows, cols, m, n, k int) (x, want []int) {
+func plainly(rows, cols, m, n, k int, reduces bool) (x, want []int) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range rows * cols {
 		x = append(x, r.IntN(7)-3)
@@ -51,7 +51,10 @@ func plainly(rows, cols, m, n, k int) (x, want []int) {
 			second[i%n] += min(max(first[i/n], -9), 9) * at(i/n, i%n)
 		}
 		for _, v := range second {
-			want = append(want, v-slices.Max(second))
+			if reduces {
+				v -= slices.Max(second)
+			}
+			want = append(want, v)
 		}
 	}
 	return x, want
@@ -96,7 +99,7 @@ func TestSumsTakeInTheirProducts(t *testing.T) {
 		s, err := dev.NewStream()
 		expect.OK(t, err)
 		for _, size := range [][2]int{{32, 48}, {29, 53}} { // whole tiles, and pieces that are misaligned or cut off
-			x, want := plainly(size[0], size[1], 16, 16, 16)
+			x, want := plainly(size[0], size[1], 16, 16, 16, true)
 			in, err := gantry.Upload(t.Context(), s, convert(x, func(v int) kernel.Float16 { return kernel.ToFloat16(float32(v)) }))
 			expect.OK(t, err)
 			got := make([]float32, len(want))
@@ -116,26 +119,28 @@ func TestEveryVendorsShapeGivesTheSameSums(t *testing.T) {
 		t.Skip("has nothing to race")
 	}
 	for _, c := range [][4]int{{32, 16, 16, 32}, {32, 16, 8, 32}, {64, 16, 16, 16}, {32, 8, 8, 32}, {16, 8, 16, 32}} {
-		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			m := goabi.Matrices{SubGroup: c[0], Int8: goabi.MatrixShape{Rows: c[1], Cols: c[2], Depth: c[3]}}
-			to := spirv.Vulkan(m.Traits() | goabi.HasMemoryModel | goabi.Reconverges)
-			k := lowered(t, "bytes", to)
-			testenv.ValidateShader(t, to.Emit([]*ir.Kernel{k}).Data)
-			if products := spellOut(t, k, m); products == 0 {
-				t.Error("the kernel has no cooperative matrices")
-			}
-			p, err := interp.Prepare(k, ir.Concrete)
-			expect.OK(t, err)
-			x, want := plainly(93, 80, 64, 32, 32)
-			out, word := make([]byte, 4*len(want)), func(n uint64) []byte { return binary.LittleEndian.AppendUint64(nil, n) }
-			fault, err := p.Run(interp.Launch{
-				Size: k.Group, Group: k.Group, Groups: [3]int{1, 1, 1}, Args: [][]byte{out, convert(x, func(v int) byte { return byte(v) }), word(93), word(80)},
+		for name, n := range map[string]int{"bytes": 32, "squares": 64} {
+			t.Run(fmt.Sprint(name, c), func(t *testing.T) {
+				m := goabi.Matrices{SubGroup: c[0], Int8: goabi.MatrixShape{Rows: c[1], Cols: c[2], Depth: c[3]}}
+				to := spirv.Vulkan(m.Traits() | goabi.HasMemoryModel | goabi.Reconverges)
+				k := lowered(t, name, to)
+				testenv.ValidateShader(t, to.Emit([]*ir.Kernel{k}).Data)
+				if products := spellOut(t, k, m); products == 0 {
+					t.Error("the kernel has no cooperative matrices")
+				}
+				p, err := interp.Prepare(k, ir.Concrete)
+				expect.OK(t, err)
+				x, want := plainly(93, 80, 64, n, 32, name == "bytes")
+				out, word := make([]byte, 4*len(want)), func(n uint64) []byte { return binary.LittleEndian.AppendUint64(nil, n) }
+				fault, err := p.Run(interp.Launch{
+					Size: k.Group, Group: k.Group, Groups: [3]int{1, 1, 1}, Args: [][]byte{out, convert(x, func(v int) byte { return byte(v) }), word(93), word(80)},
+				})
+				got := convert(slices.Collect(slices.Chunk(out, 4)), func(b []byte) int { return int(int32(binary.LittleEndian.Uint32(b))) })
+				if err != nil || fault != nil || !slices.Equal(got, want) {
+					t.Errorf("got %v, %v and %v, want %v", err, fault, got, want)
+				}
 			})
-			got := convert(slices.Collect(slices.Chunk(out, 4)), func(b []byte) int { return int(int32(binary.LittleEndian.Uint32(b))) })
-			if err != nil || fault != nil || !slices.Equal(got, want) {
-				t.Errorf("got %v, %v and %v, want %v", err, fault, got, want)
-			}
-		})
+		}
 	}
 }
 

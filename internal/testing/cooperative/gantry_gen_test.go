@@ -28,6 +28,11 @@ var testKernelProgram = gantry.NewProgram(devimage.Generated(testKernelProgramDa
 			bytes(t, out, x, rows, cols)
 		}
 	}},
+	devimage.GoKernel{Name: "squares", Group: [3]int{128, 1, 1}, Func: func(b kernel.Batch, out []int32, x []int8, rows int, cols int) {
+		for t := range b.Threads() {
+			squares(t, out, x, rows, cols)
+		}
+	}},
 )...)
 
 var kernel_halves = testKernelProgram.Kernel("halves")
@@ -42,4 +47,11 @@ var kernel_bytes = testKernelProgram.Kernel("bytes")
 // launchBytes queues a run of bytes over a grid.
 func launchBytes(s *gantry.Stream, g gantry.Grid, out *gantry.Buffer[int32], x *gantry.Buffer[int8], rows int, cols int) error {
 	return s.Launch(kernel_bytes, g, out, x, rows, cols)
+}
+
+var kernel_squares = testKernelProgram.Kernel("squares")
+
+// launchSquares queues a run of squares over a grid.
+func launchSquares(s *gantry.Stream, g gantry.Grid, out *gantry.Buffer[int32], x *gantry.Buffer[int8], rows int, cols int) error {
+	return s.Launch(kernel_squares, g, out, x, rows, cols)
 }
