@@ -19,12 +19,10 @@ import (
 	"testing"
 
 	"github.com/gantry-go/gantry"
-	"github.com/gantry-go/gantry/devimage"
 	"github.com/gantry-go/gantry/driver/host"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/native"
 	"github.com/gantry-go/gantry/internal/testing/expect"
 	"github.com/gantry-go/gantry/internal/testing/testenv"
-	"github.com/gantry-go/gantry/kernel"
 )
 
 // A bed is a stream on a host with one kind of code, and that host's log.
@@ -156,37 +154,6 @@ func TestLongDivergentWorkIsAlsoTriedWithoutVectors(t *testing.T) {
 		scalarCodes(1, "after a long launch")
 		agree[uint64](t, b, kernel_collatz, 5, 5)
 		scalarCodes(2, "after a launch whose vectors would leave a core idle")
-	})
-}
-
-func TestTheGoFunctionIsTriedOnlyWhereItGivesTheSameResults(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that no worker ends the launch while another holds a contest
-	eachCode(t, func(t *testing.T, b bed) {
-		tried := func(name string, f func(kernel.Thread, []uint64), items int) bool {
-			var called atomic.Bool
-			counted := devimage.GoKernel{Name: name, Func: func(b kernel.Batch, x []uint64) {
-				called.Store(true)
-				for t := range b.Threads() {
-					f(t, x)
-				}
-			}}
-			k := gantry.NewProgram(devimage.Generated(testKernelProgramData, counted)...).Kernel(name)
-			x, want := upload(t, b, random[uint64](items)), newBed(t, "go")
-			y := upload(t, want, random[uint64](items))
-			check(t, errors.Join(b.Launch(k, gantry.Over(items), x), want.Launch(testKernelProgram.Kernel(name), gantry.Over(items), y)))
-			if !slices.Equal(download(t, b, x), download(t, want, y)) {
-				t.Errorf("%s over %d differs from Go", name, items)
-			}
-			return called.Load()
-		}
-		const long = 1<<19 + 1
-		// A build for a tool has a slow Go function.
-		if want := b.Device().Info().Code != "scalar" && !strings.HasPrefix(newBed(t, "").Device().Info().Code, "go"); tried("lonely", lonely, long) != want {
-			t.Errorf("in a long launch the Go function has been tried: %t", !want)
-		}
-		if tried("lonely", lonely, 1000) || tried("truncates", truncates, long) {
-			t.Error("the Go function has run in a short launch, or where it may convert in another way")
-		}
 	})
 }
 

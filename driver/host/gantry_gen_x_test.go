@@ -153,11 +153,6 @@ var testKernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(test
 			carries(t, x)
 		}
 	}},
-	devimage.GoKernel{Name: "truncates", Func: func(b kernel.Batch, x []uint64) {
-		for t := range b.Threads() {
-			truncates(t, x)
-		}
-	}},
 	devimage.GoKernel{Name: "blocks", Func: func(b kernel.Batch, x []uint32) {
 		for t := range b.Threads() {
 			blocks(t, x)
@@ -354,13 +349,6 @@ var kernel_carries = testKernelProgram.Kernel("carries")
 // launchCarries queues a run of carries over a grid.
 func launchCarries(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
 	return s.Launch(kernel_carries, g, x)
-}
-
-var kernel_truncates = testKernelProgram.Kernel("truncates")
-
-// launchTruncates queues a run of truncates over a grid.
-func launchTruncates(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
-	return s.Launch(kernel_truncates, g, x)
 }
 
 var kernel_blocks = testKernelProgram.Kernel("blocks")

@@ -361,14 +361,6 @@ func carries(t kernel.Thread, x []uint64) {
 	*v = z[0] + 3*z[1] + 5*z[2] + 7*z[3] + borrow
 }
 
-// truncates is lonely with a conversion whose result Go leaves open.
-//
-//gantry:kernel
-func truncates(t kernel.Thread, x []uint64) {
-	lonely(t, x)
-	x[t.Global().X] = uint64(float64(x[t.Global().X] >> 2))
-}
-
 // blocks updates whole groups of words: in a row, under a condition, and out of order.
 //
 //gantry:kernel

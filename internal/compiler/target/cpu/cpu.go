@@ -69,9 +69,6 @@ type Code struct {
 	// Doubtful says that Scalar code, which has the same results, may be faster.
 	Doubtful bool
 
-	// GoMayWin says the same of the kernel's Go function.
-	GoMayWin bool
-
 	Sizer Sizer // nil unless the launch sizes some shared slices
 
 	Combined []Combined
@@ -131,11 +128,9 @@ func Compile(k *ir.Kernel, exact bool, o Options) (*Code, error) {
 	if m.VectorSize > 4*width {
 		m = o.Machines[len(o.Machines)-1]
 	}
-	likeGo := exact && isLikeGo(k, o.Fuse) && !mayWait(k.Body)
 	lowering{k: k, exact: exact, width: width, fuse: o.Fuse}.run()
 	e := newEmitter(k, exact, width, m, o.Far)
 	e.sizedShared, e.code.Sizer, e.code.Doubtful = sized, sizer, e.isDoubtful()
-	e.code.GoMayWin = likeGo && (e.code.Doubtful || width == 1)
 	if e.kernel(); e.err != nil {
 		return nil, e.err
 	}

@@ -42,14 +42,6 @@ func chooseWidth(k *ir.Kernel, exact bool, o Options) (int, error) {
 // exchanges reports whether a kernel needs its sub-groups to be in the lanes of vectors.
 func exchanges(k *ir.Kernel) bool { return ir.Has(k.Body, ir.OpShuffle) || ir.Has(k.Body, ir.OpBallot) }
 
-// isLikeGo reports whether the Go function gives the same numbers as the code, and so can do a part of a launch.
-// Go may fuse more products, and convert a float that is out of range in another way.
-func isLikeGo(k *ir.Kernel, fuses bool) bool {
-	return !ir.Contains(k.Body, func(in *ir.Instr) bool {
-		return in.Op == ir.OpFToS || in.Op == ir.OpFToU || fuses && (in.Op == ir.OpFAdd || in.Op == ir.OpFSub || in.Op == ir.OpMulAdd)
-	})
-}
-
 // isDoubtful reports whether the kernel can do without vectors, and has something at which they are poor.
 func (a *analysis) isDoubtful() bool {
 	body := a.k.Body

@@ -12,33 +12,21 @@ import (
 const compileCost = 4096
 
 // The winner of a contest goes on for so many times the contest's length. That grows while it keeps winning.
-// The first leader starts lower, so that each rival is soon tried.
+// The first leader starts lower, so that a lucky win counts for little.
 const leastPatience, mostPatience = 4, 128
 
 // contestClaims is the length of a contest. The rival needs half of that to get up to speed.
 const contestClaims = 16
 
-// A contender is a way to run a kernel's items.
-type contender int32
-
-const (
-	asItIs   contender = iota // the kernel's own code
-	inScalar                  // its code without vectors
-	inGo                      // its Go function
-
-	contenders = 3
-)
-
-// A rivalry chooses among a kernel's contenders. Which is fastest depends on the processor and
-// the data, so now and then the leader and one of the others are timed on some of the work.
+// A rivalry chooses between a kernel's code with vectors and without. Which is
+// faster depends on the processor and the data, so now and then both are timed on some of the work.
 type rivalry struct {
-	leader atomic.Int32
-	credit atomic.Int64 // the fuel until the next contest
+	scalarLeads atomic.Bool
+	credit      atomic.Int64 // the fuel until the next contest
 
 	mu       sync.Mutex // held for a contest; guards the rest
 	patience int64
-	rival    contender // in the latest
-	upset    bool      // the leader has lost that
+	upset    bool // the leader has lost the latest
 }
 
 // spend counts the cost of a claim, and holds a contest if one is due.
@@ -47,19 +35,15 @@ func (v *rivalry) spend(h *hand, claim int, cost int64) {
 		return
 	}
 	defer v.mu.Unlock()
-	leader, rival := contender(v.leader.Load()), v.rival
-	for next := !v.upset; next || rival == leader || !h.has(rival); next = false {
-		rival = (rival + 1) % contenders
-	}
-	won, length := h.contest(leader, rival, min(contestClaims*claim, h.units/(8*h.workers)+1))
-	if length == 0 {
+	scalar := v.scalarLeads.Load()
+	won, length := contest(h.worker(scalar), h.worker(!scalar), min(contestClaims*claim, h.units/(8*h.workers)+1))
+	switch {
+	case length == 0:
 		return
-	}
-	switch v.rival = rival; {
 	case won:
 		v.patience, v.upset = min(max(2*v.patience, 1), mostPatience), false
 	case v.upset: // once may be the doing of the system, or of a costly item
-		v.leader.Store(int32(rival))
+		v.scalarLeads.Store(!scalar)
 		v.patience, v.upset = leastPatience, false
 	default:
 		v.upset = true
@@ -68,13 +52,12 @@ func (v *rivalry) spend(h *hand, claim int, cost int64) {
 	v.credit.Store(v.patience * length)
 }
 
-// contest gives the same number of units to each of two contenders, and stops the
+// contest gives the same number of units to each of two workers, and stops the
 // second once it has lost. That starts cold, so its parts double, and the last one counts.
 // The contest's length is in the first's fuel, and 0 if the work ran out.
-func (h *hand) contest(leader, rival contender, units int) (leaderWon bool, length int64) {
-	h.worker(rival) // may compile
+func contest(leader, rival *worker, units int) (leaderWon bool, length int64) {
 	start := finetime.Now()
-	left, cost := h.take(leader, units)
+	left, cost := leader.take(units)
 	if left < units {
 		return false, 0
 	}
@@ -82,7 +65,7 @@ func (h *hand) contest(leader, rival contender, units int) (leaderWon bool, leng
 	var latest time.Duration // what all the units would take at the pace of the latest part
 	for start = finetime.Now(); left > 0 && finetime.Since(start) < allowed; {
 		part := finetime.Now()
-		n, _ := h.take(rival, min(left, max(units-left, (units+15)/16)))
+		n, _ := rival.take(min(left, max(units-left, (units+15)/16)))
 		if n == 0 {
 			return false, 0
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
-	"github.com/gantry-go/gantry/internal/finetime"
 	"github.com/gantry-go/gantry/internal/work"
 )
 
@@ -23,9 +22,6 @@ type Launch struct {
 
 	// Scalar returns the same kernel with one item in a gang, or nil. It is the rival of one that is Doubtful.
 	Scalar func() *Kernel
-
-	// InGo, if it is not nil, runs the items from lo up to hi as the Go function. That is a rival if GoMayWin.
-	InGo func(lo, hi int) *work.Fault
 
 	// Dropped, if it is not nil, says that the launch is to end where it is.
 	Dropped *atomic.Bool
@@ -74,9 +70,9 @@ func (r *run) isOver() bool { return r.fault.Load() != nil || r.Dropped != nil &
 // A hand is one goroutine's part in a run.
 type hand struct {
 	*run
-	copies    map[int][]byte
-	unstarted int // helpers
-	byCode    [inGo]*worker
+	copies         map[int][]byte
+	unstarted      int // helpers
+	vector, scalar *worker
 }
 
 // A worker runs one kernel for a hand.
@@ -94,18 +90,18 @@ func (r *run) work(helpers int) {
 	h := &hand{run: r, copies: r.ownCopies(), unstarted: helpers}
 	// A claim is about two tankfuls, so that costly items are shared as evenly as cheap ones.
 	for claim, most := 1, r.units/(16*r.workers)+1; ; {
-		units, cost := h.take(contender(r.kernel.rivalry.leader.Load()), claim)
+		units, cost := h.worker(r.kernel.rivalry.scalarLeads.Load()).take(claim)
 		if units == 0 {
 			break
 		}
 		if h.unstarted == 0 && r.workers > 1 { // so that all end together
 			most = min(most, max(r.units-int(r.taken.Load()), 0)/(2*r.workers)+1)
 		}
-		if claim = max(1, min(int(int64(claim)*2*tankful/cost), 16*claim, most)); r.has(inScalar) || r.has(inGo) {
+		if claim = max(1, min(int(int64(claim)*2*tankful/cost), 16*claim, most)); r.kernel.Doubtful {
 			r.kernel.rivalry.spend(h, max(claim, units), cost)
 		}
 	}
-	for _, w := range h.byCode {
+	for _, w := range [...]*worker{h.vector, h.scalar} {
 		if w != nil {
 			w.contexts.Put(w.context)
 		}
@@ -113,27 +109,20 @@ func (r *run) work(helpers int) {
 	r.merge(h.copies)
 }
 
-// has reports whether a contender may do a part of the run.
-//
-//go:noinline
-func (r *run) has(c contender) bool {
-	return c == asItIs || c == inScalar && r.kernel.Doubtful || c == inGo && r.kernel.GoMayWin && r.InGo != nil
-}
-
-// worker returns that of the kernel as it is, unless the scalar one is asked for and can be had.
-func (h *hand) worker(c contender) *worker {
-	if c == inScalar && h.byCode[c] == nil {
+// worker returns the one with vectors, unless the other is asked for and can be had.
+func (h *hand) worker(scalar bool) *worker {
+	if scalar && h.scalar == nil {
 		if k := h.Scalar(); k != nil {
-			h.byCode[c] = h.newWorker(k)
+			h.scalar = h.newWorker(k)
 		}
 	}
-	if c == inScalar && h.byCode[c] != nil {
-		return h.byCode[c]
+	if scalar && h.scalar != nil {
+		return h.scalar
 	}
-	if h.byCode[asItIs] == nil {
-		h.byCode[asItIs] = h.newWorker(h.kernel)
+	if h.vector == nil {
+		h.vector = h.newWorker(h.kernel)
 	}
-	return h.byCode[asItIs]
+	return h.vector
 }
 
 // newWorker gives a context what the code reads of the launch.
@@ -189,34 +178,14 @@ func address(b []byte) int64 { return int64(uintptr(unsafe.Pointer(unsafe.SliceD
 
 func side(d work.Dim, i int) int64 { return int64([...]int{d.X, d.Y, d.Z}[i]) }
 
-// take claims up to so many units, and has a contender run them. It returns how many, and the fuel that they have taken.
-func (h *hand) take(c contender, claim int) (units int, cost int64) {
-	lo := int(h.taken.Add(int64(claim))) - claim
-	if lo >= h.units || lo < 0 || h.isOver() {
+// take claims up to so many units and runs them. It returns how many, and the fuel that they have taken.
+func (w *worker) take(claim int) (units int, cost int64) {
+	lo := int(w.taken.Add(int64(claim))) - claim
+	if lo >= w.units || lo < 0 || w.isOver() {
 		return 0, 0
 	}
-	if units = min(claim, h.units-lo); c == inGo && h.has(c) {
-		return units, h.doInGo(lo, lo+units)
-	}
-	return units, h.worker(c).do(lo, lo+units)
-}
-
-// doInGo is do for the Go function, whose fuel is its time in nanoseconds. That never pauses, so it cannot wait to ask for help.
-func (h *hand) doInGo(lo, hi int) int64 {
-	h.getHelp()
-	item := func(unit int) int { return unit/h.box.X*h.Size.X + unit%h.box.X*h.kernel.Width }
-	start := finetime.Now()
-	if fault := h.InGo(item(lo), item(hi)); fault != nil {
-		h.fault.CompareAndSwap(nil, fault)
-	}
-	return max(int64(finetime.Since(start)), 1)
-}
-
-//go:noinline
-func (h *hand) getHelp() {
-	for r := h.run; h.unstarted > 0; h.unstarted-- {
-		r.helpers.Go(func() { r.work(0) })
-	}
+	units = min(claim, w.units-lo)
+	return units, w.do(lo, lo+units)
 }
 
 // do runs the units from lo up to hi, and returns the fuel that they have taken.
@@ -255,8 +224,9 @@ func (w *worker) call() bool {
 		case w.isOver():
 			return false
 		}
-		if *w.word(mach.FuelAt) = w.tank.refill(*w.word(mach.FuelAt)); w.tank.isLong() {
-			w.getHelp()
+		*w.word(mach.FuelAt) = w.tank.refill(*w.word(mach.FuelAt))
+		for r := w.run; w.unstarted > 0 && w.tank.isLong(); w.unstarted-- {
+			r.helpers.Go(func() { r.work(0) })
 		}
 	}
 }
