@@ -70,7 +70,7 @@ func fails(t *testing.T, drv driver.Driver, pattern, cause string, env ...string
 }
 
 func TestAMissingCallIsNamed(t *testing.T) {
-	optional := strings.Fields("Close Idle Watch Fault Discard JobFault EndJob GraphJob")
+	optional := strings.Fields("Close Idle Watch Fault Discard JobFault EndJob GraphJob Reach WhileIdle")
 	for field, call := range reflect.ValueOf(hostsTable(t)).Elem().Fields() {
 		if call.Kind() != reflect.Func || call.IsNil() {
 			continue

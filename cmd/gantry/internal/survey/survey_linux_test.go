@@ -30,8 +30,10 @@ func TestMain(m *testing.M) {
 func machine(t *testing.T, vendors ...string) {
 	t.Helper()
 	t.Setenv("OCL_ICD_VENDORS", strings.Join(append([]string{fakeicd.New(t, fakeicd.Config{}).Path}, vendors...), ":"))
-	t.Setenv("GANTRY_CUDA_LIBRARY", "/absent.so")
-	t.Setenv("GANTRY_LEVELZERO_LIBRARY", "/absent.so")
+	t.Setenv("OCL_ICD_FILENAMES", "")
+	for _, driver := range []string{"CUDA", "HIP", "LEVELZERO", "VULKAN"} {
+		t.Setenv("GANTRY_"+driver+"_LIBRARY", "/absent.so")
+	}
 }
 
 // vendor returns a library that runs the statements as it loads, or as it starts.
