@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"path/filepath"
+	"slices"
 
 	"github.com/gantry-go/gantry/internal/compiler/source"
 )
@@ -27,7 +28,9 @@ func (t *Translator) checkTables() (errs scanner.ErrorList) {
 			})
 		}
 	}
-	return append(errs, t.checkOtherBuilds()...)
+	errs = append(errs, t.checkOtherBuilds()...)
+	errs.Sort()
+	return slices.CompactFunc(errs, func(a, b *scanner.Error) bool { return a.Pos == b.Pos }) // one for each table
 }
 
 // checkOtherBuilds refuses a hidden table that may be changed in a file which gen

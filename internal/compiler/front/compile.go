@@ -6,6 +6,7 @@ import (
 	"go/scanner"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gantry-go/gantry/internal/compiler"
@@ -41,7 +42,7 @@ func Compile(p *source.Package, decls []Decl) (accepted []*Kernel, refusals scan
 		}
 		slots <- struct{}{}
 		judging.Go(func() {
-			if faults[i] = judge(k.Kernel.Kernel, len(refused) == 0); len(refused) == 0 {
+			if faults[i] = judge(k, len(refused) == 0); len(refused) == 0 {
 				kernels[i] = k
 			}
 			<-slots
@@ -56,9 +57,7 @@ func Compile(p *source.Package, decls []Decl) (accepted []*Kernel, refusals scan
 			accepted = append(accepted, k)
 		}
 	}
-	refusals = append(refusals, t.checkTables()...)
-	refusals.RemoveMultiples()
-	return accepted, refusals
+	return accepted, Distinct(append(refusals, t.checkTables()...))
 }
 
 // A fault is a refusal at a position of the IR.
@@ -73,20 +72,13 @@ func faultAt(at *ir.Pos, format string, args ...any) *fault {
 
 // judge refuses what only the whole kernel shows. Lowering relies on it. A kernel
 // that is not complete lacks the statements that were refused.
-func judge(stored *ir.Kernel, complete bool) (faults []*fault) {
+func judge(kernel *Kernel, complete bool) (faults []*fault) {
 	refuse := func(at *ir.Pos, format string, args ...any) { faults = append(faults, faultAt(at, format, args...)) }
-	k, err := compiler.Resolve(stored, func(pass string, _ ir.Form, k *ir.Kernel) error {
-		if pass == compiler.Simplified {
-			faults = tableWrites(k.Body, func(*ir.Memory) bool { return true })
-		}
-		return nil
-	})
-	if wrong, ok := errors.AsType[*lower.TileError](err); ok {
-		return []*fault{{wrong.Pos, wrong.Message}}
-	} else if err != nil {
-		refuse(&stored.Pos, "%v", err)
+	stored, k, faults := resolve(kernel)
+	if k == nil {
 		return faults
 	}
+	complete = complete && stored == kernel.Kernel.Kernel
 	blamed := map[*ir.Instr]bool{}
 	for op, cause := range analysis.FindUniformity(k).AllDivergent {
 		what, group := "barrier or call of kernel.Shared", "group"
@@ -103,20 +95,13 @@ func judge(stored *ir.Kernel, complete bool) (faults []*fault) {
 		}
 		blamed[cause] = true
 	}
-	if len(blamed) == 0 {
-		faults = append(faults, unequalBroadcasts(stored)...)
-	}
+	faults = append(faults, unequalBroadcasts(stored, len(blamed) > 0)...)
 	for in := range ir.Walk(k.Body) {
 		if complete && in.Op == ir.OpCheck && in.Reason == appendFails && in.Args[0].Is(0) {
 			refuse(in.Pos, "this appends beyond the slice's capacity, and a device cannot allocate; make it with room, as in make([]T, 0, 16)")
 		}
 	}
-	if _, unknown := lower.NewSizer(k); unknown != nil && slices.Index(lower.Sized(k), unknown.Mem) >= lower.MaxSized {
-		refuse(unknown.Pos, "a kernel may have %d shared slices, and this is one more; take one, and cut it into parts", lower.MaxSized)
-	} else if unknown != nil {
-		refuse(unknown.Pos, "a launch has to work out the length of each shared slice; compute it in a few steps, with no branch, loop or variable index, "+
-			"from integer parameters, their fields and lengths, and the grid's sizes, before anything writes to those")
-	}
+	faults = append(faults, unknownLengths(k)...)
 	lower.Prints(k) // it adds a parameter
 	if n := goabi.LayoutOf(k.Describe().Params).ParamBytes(); n > goabi.MaxParamBytes {
 		refuse(&k.Pos, "the parameters take %d bytes, and may take %d; pass the large ones in a slice", n, goabi.MaxParamBytes)
@@ -130,16 +115,113 @@ func judge(stored *ir.Kernel, complete bool) (faults []*fault) {
 	return faults
 }
 
+// resolve returns the Resolved form of a kernel, or nil. Lowering stops at a wrong use of
+// tiles, so it takes each of those out and tries again; stored is what is then left.
+func resolve(kernel *Kernel) (stored, resolved *ir.Kernel, faults []*fault) {
+	stored = kernel.Kernel.Kernel
+	lostTile, overLimit := false, false
+	for {
+		k, err := compiler.Resolve(stored, func(pass string, _ ir.Form, k *ir.Kernel) error {
+			if pass == compiler.Simplified {
+				faults = append(faults, tableWrites(k.Body, func(*ir.Memory) bool { return true })...)
+			}
+			return nil
+		})
+		wrong, ok := errors.AsType[*lower.TileError](err)
+		if !ok {
+			if err != nil && stored == kernel.Kernel.Kernel {
+				faults = append(faults, faultAt(&stored.Pos, "%v", err))
+			}
+			return stored, k, faults
+		}
+		says := func(start string) bool { return strings.HasPrefix(wrong.Message, start) }
+		ofKernel := says("a group of") || says("a kernel may have")
+		if follows := lostTile && says("gen cannot tell which tile") || ofKernel && overLimit || says("a group of") && kernel.guessedGroup; !follows {
+			faults = append(faults, &fault{wrong.Pos, wrong.Message})
+		}
+		rest, gone := without(stored, wrong.Pos)
+		if gone == nil {
+			return stored, nil, faults
+		}
+		stored, overLimit = rest, overLimit || ofKernel
+		lostTile = lostTile || slices.ContainsFunc(gone, func(in *ir.Instr) bool {
+			return slices.Contains([]string{ir.TileNew, ir.TileSums, ir.TileRowSum, ir.TileRowMax}, in.TileOp())
+		})
+	}
+}
+
+// without returns a copy of a kernel that lacks the operations on tiles at a position
+// or, if there are none, the writes there.
+func without(stored *ir.Kernel, at *ir.Pos) (rest *ir.Kernel, gone []*ir.Instr) {
+	rest = new(*stored)
+	rest.Body = inlinedButBroadcasts(stored)
+	here := func(in *ir.Instr) bool { return in.Pos != nil && at != nil && *in.Pos == *at }
+	tiles := ir.Contains(rest.Body, func(in *ir.Instr) bool { return here(in) && in.TileOp() != "" })
+	rest.Body = ir.Rewrite(rest.Body, func(_ *ir.Builder, in *ir.Instr) *ir.Instr {
+		switch {
+		case here(in) && (in.TileOp() != "" || !tiles && in.Op.Writes()):
+			gone = append(gone, in)
+		case in.Op != ir.OpResult || !slices.Contains(gone, in.Target):
+			return in
+		}
+		if in.Type == ir.Void {
+			return nil
+		}
+		return ir.Zero(in.Type)
+	})
+	return rest, gone
+}
+
+// unknownLengths finds the shared slices of a Resolved kernel that a launch cannot size.
+func unknownLengths(k *ir.Kernel) (faults []*fault) {
+	if _, unknown := lower.NewSizer(k); unknown == nil {
+		return nil
+	}
+	k = k.Clone()
+	drop := func(match func(*ir.Instr) bool) {
+		k.Body = ir.Rewrite(k.Body, func(_ *ir.Builder, in *ir.Instr) *ir.Instr {
+			if in.Op == ir.OpReserve && match(in) {
+				return nil
+			}
+			return in
+		})
+	}
+	if sized := lower.Sized(k); len(sized) > lower.MaxSized {
+		drop(func(in *ir.Instr) bool {
+			if in.Mem == sized[lower.MaxSized] {
+				faults = append(faults, faultAt(in.Pos, "a kernel may have %d shared slices, and this is one more; take one, and cut it into parts", lower.MaxSized))
+			}
+			return slices.Index(sized, in.Mem) >= lower.MaxSized
+		})
+	}
+	for {
+		_, unknown := lower.NewSizer(k)
+		if unknown == nil {
+			return faults
+		}
+		faults = append(faults, faultAt(unknown.Pos, "a launch has to work out the length of each shared slice; compute it in a few steps, with no branch, loop or variable index, "+
+			"from integer parameters, their fields and lengths, and the grid's sizes, before anything writes to those"))
+		drop(func(in *ir.Instr) bool { return in.Mem == unknown.Mem })
+	}
+}
+
+const broadcast = "kernel.GroupBroadcast"
+
+func isBroadcast(f *ir.Func) bool { return f.Name == broadcast && f.Body[0].Pos == nil } // a user's has positions
+
+func inlinedButBroadcasts(stored *ir.Kernel) []*ir.Instr {
+	return ir.InlineExcept(stored.Body, nil, func(f *ir.Func) bool { return f.Named || isBroadcast(f) })
+}
+
 // unequalBroadcasts finds each GroupBroadcast whose index can differ between items.
-// In a copy of the kernel, it makes a barrier depend on the index.
-func unequalBroadcasts(stored *ir.Kernel) (faults []*fault) {
-	const name = "kernel.GroupBroadcast"
-	isBroadcast := func(f *ir.Func) bool { return f.Name == name && f.Body[0].Pos == nil } // a user's has positions
+// In a copy of the kernel, it makes a barrier depend on the index. If the kernel
+// diverges anyway, it leaves out those that another condition is to blame for.
+func unequalBroadcasts(stored *ir.Kernel, diverges bool) (faults []*fault) {
 	if !slices.ContainsFunc(ir.Callees(stored.Body), func(f *ir.Func) bool { return !f.Named && isBroadcast(f) }) {
 		return nil
 	}
 	trial, unknown := *stored, &ir.Memory{Name: "unknown", Space: ir.Global, Align: 8}
-	trial.Body = ir.InlineExcept(stored.Body, nil, func(f *ir.Func) bool { return f.Named || isBroadcast(f) })
+	trial.Body = inlinedButBroadcasts(stored)
 	trial.Body = ir.Rewrite(trial.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		if in.Op != ir.OpCall || in.Func.Named {
 			return in
@@ -149,19 +231,19 @@ func unequalBroadcasts(stored *ir.Kernel) (faults []*fault) {
 			index = in.Args[len(in.Args)-2]
 		}
 		if !index.IsConst() {
-			b.If(b.Op(ir.OpEq, index, b.Access(ir.OpLoad, ir.I64, unknown, i64(0))), func() { b.Add(&ir.Instr{Op: ir.OpBarrier, Reason: name}) }, nil)
+			b.If(b.Op(ir.OpEq, index, b.Access(ir.OpLoad, ir.I64, unknown, i64(0))), func() { b.Add(&ir.Instr{Op: ir.OpBarrier, Reason: broadcast}) }, nil)
 		}
 		return in
 	})
-	if !ir.Contains(trial.Body, func(in *ir.Instr) bool { return in.Reason == name }) {
+	if !ir.Contains(trial.Body, func(in *ir.Instr) bool { return in.Reason == broadcast }) {
 		return nil
 	}
 	k, err := compiler.Resolve(&trial, nil)
 	if err != nil {
 		return []*fault{faultAt(&stored.Pos, "%v", err)}
 	}
-	for op := range analysis.FindUniformity(k).AllDivergent {
-		if op.Reason == name {
+	for op, cause := range analysis.FindUniformity(k).AllDivergent {
+		if op.Reason == broadcast && (!diverges || *cause.Pos == *op.Pos) {
 			faults = append(faults, faultAt(op.Pos, "the index of this GroupBroadcast can differ between items; "+
 				"to give each item a value of its own choice, use shared memory and a barrier, or kernel.Shuffle"))
 		}

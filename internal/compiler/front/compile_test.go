@@ -55,19 +55,21 @@ func line(file string, n int) string { return fmt.Sprintf("%s:%d", filepath.Base
 
 func TestRefusalsSayWhereAndWhatToWrite(t *testing.T) {
 	_, refusals, wanted := compile(t, "refused", "want")
-	for _, r := range refusals {
+	got := map[string][]string{}
+	for _, r := range Distinct(refusals) {
 		at := line(r.Pos.Filename, r.Pos.Line)
-		want, ok := wanted[at]
+		got[at] = append(got[at], r.Msg)
 		fromGo := strings.HasPrefix(r.Msg, "undefined") || strings.HasPrefix(r.Msg, "cannot use 1.5")
-		if !ok || !strings.Contains(r.Msg, want) {
-			t.Errorf("got %v, want %q", r, want)
+		if _, ok := wanted[at]; !ok {
+			t.Errorf("got %v, want nothing", r)
 		} else if !filepath.IsAbs(r.Pos.Filename) || r.Pos.Column == 0 || !fromGo && !strings.Contains(r.Msg, "; ") {
 			t.Errorf("%v lacks a full position, or advice", r)
 		}
-		delete(wanted, at)
 	}
-	for at, want := range wanted {
-		t.Errorf("%s: not refused, want %q", at, want)
+	for at, want := range wanted { // " && " parts the refusals of one line
+		if !slices.EqualFunc(got[at], strings.Split(want, " && "), strings.Contains) {
+			t.Errorf("%s: got %q, want %q", at, got[at], want)
+		}
 	}
 }
 

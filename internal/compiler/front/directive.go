@@ -29,6 +29,9 @@ type Decl struct {
 	Fast      bool
 	Registers int
 
+	refusals     scanner.ErrorList // of its directive
+	groupInDoubt bool              // what was refused may have been meant as the group
+
 	// These are set for an instance of a generic kernel, which may be of another package.
 	Package  *source.Package
 	TypeArgs []types.Type
@@ -40,6 +43,7 @@ type Decl struct {
 func (d Decl) IsGeneric() bool { return d.Func.Type.TypeParams != nil }
 
 // Find returns the kernels of a file, and what is wrong with its directives.
+// Compile refuses a kernel whose directive is wrong, and checks the rest of it.
 func Find(fset *token.FileSet, file *ast.File) (decls []Decl, errs scanner.ErrorList) {
 	documents := map[*ast.CommentGroup]*ast.FuncDecl{}
 	for _, d := range file.Decls {
@@ -63,45 +67,56 @@ func Find(fset *token.FileSet, file *ast.File) (decls []Decl, errs scanner.Error
 				err = errors.New(directive + " marks nothing here; put it directly above a top-level func")
 			case len(decls) > 0 && decls[len(decls)-1].Func == d.Func:
 				err = errors.New("a kernel has one directive; put all the options on one line")
+				first := &decls[len(decls)-1]
+				first.refusals.Add(fset.Position(c.Pos()), err.Error())
+				first.groupInDoubt = true
 			default:
-				err = d.parseOptions(words[1:])
+				for _, err := range d.parseOptions(words[1:]) {
+					d.refusals.Add(fset.Position(c.Pos()), err.Error())
+				}
+				decls, errs = append(decls, d), append(errs, d.refusals...)
+				continue
 			}
-			if err != nil {
-				errs.Add(fset.Position(c.Pos()), err.Error())
-			} else {
-				decls = append(decls, d)
-			}
+			errs.Add(fset.Position(c.Pos()), err.Error())
 		}
 	}
 	return decls, errs
 }
 
-func (d *Decl) parseOptions(options []string) error {
-	for _, option := range options {
+func (d *Decl) parseOptions(options []string) (errs []error) {
+	for i, option := range options {
 		sizes, isGroup := strings.CutPrefix(option, "group=")
 		limit, isLimit := strings.CutPrefix(option, "registers=")
 		switch {
 		case option == "//":
-			return nil
+			return errs
 		case option == "checks=off":
 			d.Unchecked = true
 		case option == "math=fast":
 			d.Fast = true
 		case isLimit && d.Registers == 0:
 			if d.Registers, _ = strconv.Atoi(limit); d.Registers < ir.MinRegisters || d.Registers > ir.MaxRegisters {
-				return fmt.Errorf("bad option %q; write a number from %d to %d", option, ir.MinRegisters, ir.MaxRegisters)
+				errs = append(errs, fmt.Errorf("bad option %q; write a number from %d to %d", option, ir.MinRegisters, ir.MaxRegisters))
+				d.Registers = 0
 			}
+		case errs != nil && continues(options[i-1], option):
 		case !isGroup || d.Group != [3]int{} || d.GroupText != nil:
-			return fmt.Errorf("unknown or repeated option %q; write group=X,Y,Z with no spaces, registers=N, math=fast or checks=off", option)
+			errs = append(errs, fmt.Errorf("unknown or repeated option %q; write group=X,Y,Z with no spaces, registers=N, math=fast or checks=off", option))
+			d.groupInDoubt = true
 		case strings.ContainsFunc(sizes, unicode.IsLetter):
 			d.GroupText = strings.Split(sizes, ",")
 		default:
 			if err := d.setGroup(strings.Split(sizes, ","), strconv.Atoi); err != nil {
-				return err
+				errs, d.Group, d.groupInDoubt = append(errs, err), [3]int{}, true
 			}
 		}
 	}
-	return nil
+	return errs
+}
+
+// continues reports whether a word is the rest of an option that has a space in it.
+func continues(previous, word string) bool {
+	return strings.ContainsAny(previous[len(previous)-1:], ",=") || strings.ContainsAny(word[:1], ",=0123456789")
 }
 
 func (d *Decl) setGroup(sizes []string, value func(string) (int, error)) error {

@@ -14,6 +14,10 @@ import (
 // expressions whose order Go fixes. Variables are then read after all of them:
 // the language leaves that open, and it is what the host's compiler does.
 func (b *builder) hoist(exprs ...ast.Expr) {
+	whole := true
+	part := func(e ast.Expr, values func() []value) { // its refusal does not hide those of the others
+		whole = b.attempt(e, func() { b.frame.hoisted[e] = values() }) && whole
+	}
 	for _, root := range exprs {
 		if root == nil {
 			continue
@@ -28,20 +32,23 @@ func (b *builder) hoist(exprs ...ast.Expr) {
 				return false
 			case *ast.CallExpr:
 				if !b.info().Types[e.Fun].IsType() {
-					b.frame.hoisted[e] = b.callExpr(e)
+					part(e, func() []value { return b.callExpr(e) })
 					return false
 				}
 			case *ast.SliceExpr:
-				b.frame.hoisted[e] = []value{b.slice(e)}
+				part(e, func() []value { return []value{b.slice(e)} })
 				return false
 			case *ast.BinaryExpr:
 				if e.Op == token.LAND || e.Op == token.LOR {
-					b.frame.hoisted[e] = []value{b.shortCircuit(e)}
+					part(e, func() []value { return []value{b.shortCircuit(e)} })
 					return false
 				}
 			}
 			return true
 		})
+	}
+	if !whole {
+		panic(refusal{})
 	}
 }
 

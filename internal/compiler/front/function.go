@@ -148,8 +148,12 @@ func (b *builder) instance(fn *function, args []value) *instance {
 		}
 	}
 	switch {
+	case within > 0 && b.recursive[f.body]: // each further call would nest as deep again
+		panic(refusal{})
 	case b.instances[string(key)] != nil || within > maxNesting:
-		b.giveUp("a kernel cannot use recursion, and %s calls itself; write a loop, with an array as its stack", f.name)
+		b.recursive[f.body] = true
+		b.object("a kernel cannot use recursion, and %s calls itself; write a loop, with an array as its stack", f.name)
+		panic(refusal{})
 	case depth >= stored.MaxNesting:
 		b.giveUp("the kernel's calls are nested over %d deep; call from a loop", stored.MaxNesting)
 	case len(b.instances) >= maxInstances:

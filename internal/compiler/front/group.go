@@ -24,12 +24,16 @@ func (b *builder) position(method string, dim int) *ir.Instr {
 	return b.Dim(ir.OpGridSize, dim)
 }
 
+// standInGroup takes the place of a group that is refused or missing, so that the rest can be checked.
+func standInGroup() [3]int { return [3]int{32, 1, 1} }
+
 func (b *builder) needGroup(operation string) {
 	if b.k == nil { // the library
 		return
 	}
 	if b.k.Items() == 0 {
-		b.refuse("%s needs a fixed group size; give one, as in %s group=64", operation, directive)
+		b.object("%s needs a fixed group size; give one, as in %s group=64", operation, directive)
+		b.k.Group, b.k.guessedGroup = standInGroup(), true
 	}
 	b.k.Exact = false
 }

@@ -24,6 +24,8 @@ type Kernel struct {
 	Tables []*types.Var // the variables of Watched
 
 	Constants []*types.Const // those of its Sources that generated code can compare, in no order
+
+	guessedGroup bool // it is refused, and has the standInGroup
 }
 
 // A builder builds one kernel.
@@ -37,10 +39,12 @@ type builder struct {
 	at      token.Pos // the user's code that is being translated
 	leading bool      // only declarations and assignments have come so far
 
-	refusals scanner.ErrorList
-	salvaged map[ast.Stmt]bool
-	built    bool   // k has a body, though statements may be missing
-	inexact  string // a function of package math that it calls, and that a device rounds in its own way
+	refusals  scanner.ErrorList
+	salvaged  map[ast.Stmt]bool
+	recursive map[*ast.BlockStmt]bool // the bodies that were refused for it
+	returning *scope                  // the kernel's, if it was refused for its results
+	built     bool                    // k has a body, though statements may be missing
+	inexact   string                  // a function of package math that it calls, and that a device rounds in its own way
 
 	instances map[string]*instance
 	byRaw     map[*ir.Func]*instance
@@ -55,6 +59,7 @@ type builder struct {
 	marks   map[*source.Package][]stored.Mark
 
 	zeroesThread bool             // a zero value has held a Thread
+	losesThread  bool             // a refused statement may have set one
 	threadUses   []*scanner.Error // by the Imm of each use's OpRequire; nil unless Threads are marked
 }
 
@@ -63,7 +68,8 @@ func (t *Translator) newBuilder(d Decl) *builder {
 		Translator: t, decl: d, frame: newFrame(&scope{pkg: cmp.Or(d.Package, t.root)}, nil, nil),
 		instances: map[string]*instance{}, byRaw: map[*ir.Func]*instance{},
 		lives: map[*ir.Memory]life{}, callLoops: map[*ir.Instr]*loop{},
-		salvaged: map[ast.Stmt]bool{}, depends: map[types.Object]bool{}, marks: map[*source.Package][]stored.Mark{},
+		salvaged: map[ast.Stmt]bool{}, recursive: map[*ast.BlockStmt]bool{},
+		depends: map[types.Object]bool{}, marks: map[*source.Package][]stored.Mark{},
 	}
 }
 
@@ -74,6 +80,10 @@ func (t *Translator) translate(d Decl) (*Kernel, scanner.ErrorList) {
 	if refusals := b.finish(b.kernel); !b.built {
 		return nil, refusals
 	} else if len(refusals) > 0 {
+		if b.zeroesThread && !b.losesThread {
+			_, more := t.guardThreads(d, b.k)
+			refusals = append(refusals, more...)
+		}
 		return b.k, refusals
 	} else if b.zeroesThread {
 		return t.guardThreads(d, b.k)
@@ -87,6 +97,9 @@ func (b *builder) kernel() {
 	fn, group := b.header()
 	b.k = &Kernel{Decl: d, Func: fn}
 	b.k.Kernel.Kernel = &ir.Kernel{Name: cmp.Or(d.Name, name.Name), Pos: *b.Pos, Group: group, Exact: true, Unchecked: d.Unchecked, Fast: d.Fast, Registers: d.Registers}
+	if group == [3]int{} && (d.GroupText != nil || d.groupInDoubt) {
+		b.k.Group, b.k.guessedGroup = standInGroup(), true
+	}
 	b.frame.scope = scopeOf(&function{obj: fn, typeArgs: d.TypeArgs})
 	b.frame.pkg, b.frame.name, b.frame.body, b.leading, b.entered[d.Func] = pkg, name.Name, d.Func.Body, true, true
 	b.dependOn(fn)
@@ -97,11 +110,18 @@ func (b *builder) kernel() {
 	}
 
 	for i, v := range slices.Collect(fn.Signature().Params().Variables()) {
-		if i == 0 {
+		if isKernelType(v.Type(), "Thread") && (i == 0 || !takesThread(fn)) {
 			b.declare(v, b.launchThread(v.Type()))
 		} else {
 			b.attempt(name, func() { b.declare(v, b.parameter(v)) })
 		}
+	}
+	if v := fn.Signature().Recv(); v != nil {
+		b.quietly(name, func() { b.declare(v, b.parameter(v)) })
+	}
+	for v := range fn.Signature().Results().Variables() {
+		b.returning = b.frame.scope
+		b.quietly(name, func() { b.declare(v, b.zero(b.frame.concrete(v.Type()))) })
 	}
 	b.stmts(d.Func.Body.List)
 	b.move(name.Pos())
@@ -112,38 +132,57 @@ func (b *builder) kernel() {
 	b.k.Sources, b.k.Constants, b.k.Standard, b.built = b.sources(), b.constants(), b.inexact != "", true
 }
 
-// header refuses a function that cannot be a kernel, whatever its type arguments.
+// header refuses a function that cannot be a kernel, whatever its type arguments. It
+// returns if the body can be checked all the same. A group that is refused is zero.
 func (b *builder) header() (fn *types.Func, group [3]int) {
 	d, pkg := b.decl, b.frame.pkg
+	b.refusals = append(b.refusals, d.refusals...)
 	b.move(d.Func.Name.Pos())
-	b.requireTyped(pkg, d.Func)
-	fn, _ = pkg.Info.Defs[d.Func.Name].(*types.Func)
-	b.checkSignature(fn)
 	group, sizes, err := b.groupOf(pkg, d)
 	if err != nil {
-		b.refuse("%v", err)
+		b.object("%v", err)
+		group = [3]int{}
 	}
-	b.dependOnGroup(fn, sizes)
+	b.requireTyped(pkg, d.Func)
+	fn, _ = pkg.Info.Defs[d.Func.Name].(*types.Func)
+	if b.checkSignature(fn); len(b.refusals) == 0 {
+		b.dependOnGroup(fn, sizes)
+	}
 	return fn, group
 }
 
 func (b *builder) checkSignature(fn *types.Func) {
 	d := b.decl.Func
 	if fn == nil || d.Body == nil || slices.Contains([]string{"_", "init", "main"}, d.Name.Name) {
-		b.refuse("%s cannot be a kernel; use a function with a body and a name of its own", d.Name.Name)
+		b.object("%s cannot be a kernel; use a function with a body and a name of its own", d.Name.Name)
 	}
-	switch sig := fn.Signature(); {
-	case sig.Recv() != nil:
-		b.refuse("a kernel cannot be a method; write a function that calls it")
-	case slices.ContainsFunc(slices.Collect(sig.TypeParams().TypeParams()), func(p *types.TypeParam) bool { return p.Obj().Name() == "_" }):
-		b.refuse("a launcher cannot pass on a type parameter named _; give it a name")
-	case sig.Results().Len() > 0:
-		b.refuse("a kernel has no results; write them to a slice parameter")
-	case sig.Variadic():
-		b.refuse("a kernel cannot be variadic; take a slice")
-	case sig.Params().Len() == 0 || !isKernelType(sig.Params().At(0).Type(), "Thread"):
-		b.refuse("the first parameter of a kernel must be a kernel.Thread; add t kernel.Thread")
+	if fn == nil {
+		panic(refusal{})
 	}
+	sig := fn.Signature()
+	if sig.Recv() != nil {
+		b.object("a kernel cannot be a method; write a function that calls it")
+	}
+	if slices.ContainsFunc(slices.Collect(sig.TypeParams().TypeParams()), func(p *types.TypeParam) bool { return p.Obj().Name() == "_" }) {
+		b.object("a launcher cannot pass on a type parameter named _; give it a name")
+	}
+	if sig.Results().Len() > 0 {
+		b.object("a kernel has no results; write them to a slice parameter")
+	}
+	if sig.Variadic() {
+		b.object("a kernel cannot be variadic; take a slice")
+	}
+	if !takesThread(fn) {
+		b.object("the first parameter of a kernel must be a kernel.Thread; add t kernel.Thread")
+	}
+	if d.Body == nil || sig.RecvTypeParams().Len() > 0 {
+		panic(refusal{})
+	}
+}
+
+func takesThread(fn *types.Func) bool {
+	params := fn.Signature().Params()
+	return params.Len() > 0 && isKernelType(params.At(0).Type(), "Thread")
 }
 
 // move makes pos the source of what follows, unless it is in a library.

@@ -60,7 +60,16 @@ func (b *builder) parameter(v *types.Var) value {
 	if parts[0].Whole {
 		return b.argument(v.Name(), v.Type())
 	}
-	whole := b.spill(v.Name(), b.zero(t))
+	var whole place
+	if !b.attempt(b.decl.Func.Name, func() { whole = b.spill(v.Name(), b.zero(t)) }) {
+		for _, part := range parts {
+			if part.Whole {
+				b.attempt(b.decl.Func.Name, func() { b.argument(v.Name()+part.Selector, part.Type) })
+			}
+		}
+		panic(refusal{})
+	}
+	complete := true
 	for _, part := range parts {
 		if named, ok := types.Unalias(part.Type).(*types.Named); ok && !part.Whole &&
 			slices.ContainsFunc(slices.Collect(named.TypeArgs().Types()), func(t types.Type) bool { return holds(t, is[*types.Slice]) }) {
@@ -76,8 +85,11 @@ func (b *builder) parameter(v *types.Var) value {
 			}
 		}
 		if part.Whole {
-			b.store(p, b.argument(v.Name()+part.Selector, part.Type))
+			complete = b.attempt(b.decl.Func.Name, func() { b.store(p, b.argument(v.Name()+part.Selector, part.Type)) }) && complete
 		}
+	}
+	if !complete {
+		panic(refusal{})
 	}
 	return b.own(whole)
 }

@@ -1,9 +1,11 @@
 package front
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/scanner"
+	"go/token"
 	"go/types"
 	"slices"
 	"strings"
@@ -17,6 +19,28 @@ import (
 type refusal struct {
 	err   *scanner.Error
 	final bool // it ends the kernel
+}
+
+// Distinct sorts refusals, and keeps the first of those that find the same thing wrong at
+// one place. They differ only in what follows the semicolon, such as the kernel that got there.
+func Distinct(refusals scanner.ErrorList) scanner.ErrorList {
+	type cause struct {
+		at   token.Position
+		what string
+	}
+	seen := map[cause]bool{}
+	refusals = slices.DeleteFunc(refusals, func(e *scanner.Error) bool {
+		c := cause{at: e.Pos}
+		c.at.Offset = 0 // the IR has none
+		c.what, _, _ = strings.Cut(e.Msg, ";")
+		again := seen[c]
+		seen[c] = true
+		return again
+	})
+	slices.SortStableFunc(refusals, func(a, b *scanner.Error) int {
+		return cmp.Or(cmp.Compare(a.Pos.Filename, b.Pos.Filename), a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column)
+	})
+	return refusals
 }
 
 // attempt translates a part of the source, and notes its refusal.
@@ -38,6 +62,13 @@ func (b *builder) attempt(source ast.Node, part func()) (ok bool) {
 	}()
 	part()
 	return true
+}
+
+// quietly translates a part of what has been refused already, if it can.
+func (b *builder) quietly(source ast.Node, part func()) {
+	n := len(b.refusals)
+	b.attempt(source, part)
+	b.refusals = b.refusals[:n]
 }
 
 // salvage translates what lies within a refused statement, for the refusals there.
@@ -122,6 +153,11 @@ func (b *builder) refuse(format string, args ...any) {
 	panic(refusal{err: b.objection(format, args...)})
 }
 
+// object notes a refusal, and lets the translation go on.
+func (b *builder) object(format string, args ...any) {
+	b.refusals = append(b.refusals, b.objection(format, args...))
+}
+
 // objection returns the error that refuse would report here.
 func (b *builder) objection(format string, args ...any) *scanner.Error {
 	msg, entered := fmt.Sprintf(format, args...), ""
@@ -143,10 +179,15 @@ func (b *builder) requireTyped(p *source.Package, n ast.Node) {
 	if len(p.SyntaxErrors) > 0 {
 		panic(refusal{err: p.SyntaxErrors[0]})
 	}
+	before := len(b.refusals)
 	for _, e := range p.TypeErrors {
-		if n.Pos() <= e.Pos && e.Pos < n.End() {
-			panic(refusal{err: b.errorAt(e.Pos, "%s", e.Msg)})
+		// One that starts with a tab continues another.
+		if n.Pos() <= e.Pos && e.Pos < n.End() && (len(b.refusals) == before || !strings.HasPrefix(e.Msg, "\t")) {
+			b.refusals = append(b.refusals, b.errorAt(e.Pos, "%s", e.Msg))
 		}
+	}
+	if len(b.refusals) > before {
+		panic(refusal{})
 	}
 	// The checker is silent about what follows from an error elsewhere.
 	if fn, ok := n.(*ast.FuncDecl); ok && len(p.TypeErrors) > 0 && !b.entered[fn] {

@@ -68,6 +68,7 @@ func (b *builder) stmts(list []ast.Stmt) {
 func (b *builder) stmt(s ast.Stmt, label string) {
 	if s != nil && !b.attempt(s, func() { b.statement(s, label) }) && !b.salvaged[s] {
 		b.salvaged[s] = true // once, or nested refusals would multiply the work
+		b.losesThread = b.losesThread || b.movesThread(s)
 		b.salvage(s, label)
 	}
 }
@@ -114,8 +115,7 @@ func (b *builder) statement(s ast.Stmt, label string) {
 	case *ast.BranchStmt:
 		b.branchStmt(s)
 	case *ast.ReturnStmt:
-		b.hoist(s.Results...)
-		b.returnValues(b.exprs(s.Results))
+		b.returnStmt(s)
 	case *ast.GoStmt:
 		b.refuse("a kernel cannot start a goroutine; launch more items")
 	case *ast.DeferStmt:
@@ -125,6 +125,34 @@ func (b *builder) statement(s ast.Stmt, label string) {
 	default:
 		b.refuseChannel()
 	}
+}
+
+func (b *builder) returnStmt(s *ast.ReturnStmt) {
+	if len(s.Results) == 0 || !b.endsKernel(s) {
+		b.hoist(s.Results...)
+		b.returnValues(b.exprs(s.Results))
+		return
+	}
+	// The results have been refused, and an error or a string among them would only be so again.
+	for _, e := range s.Results {
+		if has(b.typeOf(e), types.IsNumeric|types.IsBoolean) {
+			b.attempt(e, func() { b.evaluate(e) })
+		}
+	}
+	b.returnValues(nil)
+}
+
+// endsKernel reports whether a return statement is the kernel's own.
+func (b *builder) endsKernel(s *ast.ReturnStmt) bool {
+	if b.frame.scope != b.returning {
+		return false
+	}
+	for n := range ast.Preorder(b.decl.Func.Body) {
+		if lit, ok := n.(*ast.FuncLit); ok && lit.Pos() <= s.Pos() && s.Pos() < lit.End() {
+			return false
+		}
+	}
+	return true
 }
 
 func (b *builder) refuseChannel() { b.shape(types.NewChan(types.SendRecv, types.Typ[types.Int])) }

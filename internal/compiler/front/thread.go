@@ -1,11 +1,14 @@
 package front
 
 import (
+	"errors"
+	"go/ast"
 	"go/scanner"
 	"go/types"
 
 	"github.com/gantry-go/gantry/internal/compiler"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/compiler/lower"
 )
 
 // A device needs no data to know its item, so a Thread is normally empty. But a
@@ -43,6 +46,26 @@ func (b *builder) useThread(v value) {
 		b.threadUses = append(b.threadUses, b.objection("this kernel.Thread is a zero value, and only a launch makes one that works; "+
 			"use the kernel's first parameter: pass it on, or set the field to it, as in T{t: t}"))
 	}
+}
+
+// movesThread reports whether a statement may put a Thread somewhere.
+func (b *builder) movesThread(s ast.Stmt) (moves bool) {
+	mayHold := func(t types.Type) bool { // a Thread itself holds a pointer
+		return is[*types.Pointer](t) || types.IsInterface(t) || is[*types.Slice](t) && holds(elem(t), mayRefer)
+	}
+	ast.Inspect(s, func(n ast.Node) bool {
+		e, _ := n.(ast.Expr)
+		if sel, ok := e.(*ast.SelectorExpr); ok && b.info().Selections[sel] != nil && isKernelType(b.info().TypeOf(sel.X), "Thread") {
+			return false // one of its methods
+		}
+		id, _ := e.(*ast.Ident)
+		_, isVariable := b.info().Uses[id].(*types.Var)
+		if tv := b.info().Types[e]; tv.IsValue() && (holds(tv.Type, mayHold) || isVariable && is[*types.Signature](tv.Type)) {
+			moves = true
+		}
+		return !moves
+	})
+	return moves
 }
 
 // guardThreads returns a kernel that makes a zero Thread as it is if no use can
@@ -95,8 +118,10 @@ func (b *builder) originsAtUses() (all []*origin) {
 		}
 	}
 	k, err := compiler.Resolve(&trial, nil)
-	if err != nil {
-		b.refuse("%v", err)
+	if wrong, ok := errors.AsType[*lower.TileError](err); ok && len(b.refusals) == 0 { // as judge words it
+		panic(refusal{err: &scanner.Error{Pos: b.locate(wrong.Pos), Msg: wrong.Message + b.asked(b.decl)}})
+	} else if err != nil {
+		b.refuseAfter("%v", err)
 	}
 	for in := range ir.Walk(k.Body) {
 		if o := origins[in.Mem]; o != nil { // an unrolled loop has several

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gantry-go/gantry/internal/compiler/front"
 	"github.com/gantry-go/gantry/internal/compiler/source"
 )
 
@@ -92,7 +93,7 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func relative(refusals scanner.ErrorList, dir string) Refusals {
-	refusals.RemoveMultiples()
+	refusals = front.Distinct(refusals)
 	for _, e := range refusals {
 		e.Pos.Filename = shorten(e.Pos.Filename, dir)
 	}

@@ -421,3 +421,13 @@ func TestEmitFollowsTheArchitecture(t *testing.T) {
 	m.wantError(m.gen(Options{Emit: "hip", Arch: "sm_90"}), `"sm_90"`, "gfx942")
 	m.wantError(m.gen(Options{Arch: "sm_90"}), "--arch goes with")
 }
+
+func TestEachRefusalOfALineIsReportedOnce(t *testing.T) {
+	m := newModule(t)
+	m.write("k.go", strings.Replace(kernels("p", "func k(t kernel.Thread, p *int, s string) { t.Barrier() }"), "//gantry:kernel", "//gantry:kernel group=2000", 1))
+	err := m.gen(Options{})
+	m.wantError(err, "group=2000", "a pointer", "a string")
+	if refusals, _ := errors.AsType[Refusals](err); len(refusals) != 3 {
+		t.Errorf("got %v, want three refusals", err)
+	}
+}
