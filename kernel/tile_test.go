@@ -14,6 +14,9 @@ import (
 // TestTilesHaveNoRaces has each operation follow each that it could race with. Package internal/testing/tiles
 // checks the arithmetic, but is too slow for CI to run with the race detector.
 func TestTilesHaveNoRaces(t *testing.T) {
+	if testdev.OnlyVulkan() {
+		t.Skip("this process has no host device")
+	}
 	const n, trips = 16, 2
 	powers := func(t kernel.Thread, out, in []float32) {
 		a, total := kernel.NewTile[float32](t, n, n), kernel.NewSums[float32](t, n, 1)
