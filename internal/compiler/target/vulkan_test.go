@@ -25,7 +25,7 @@ func TestOperationsMeanTheSameOnVulkan(t *testing.T) {
 		"TestBranchesNestToAnyDepth", "TestMemoryIsUntypedBytes", "TestAtomicsGiveTheOldValue", "TestAtomicFloatAdditionLosesNothing",
 		"TestNarrowAccessesSpareTheirNeighbours", "TestSubGroupsAreWhatKernelsCountOn", "TestFaultsReachTheirStreamOnce",
 		"TestEachLongDivisionGivesItsOwnAddress", "TestALowBitTimesANumberAndTheLeastShortNegated", "TestTheOnesOfNarrowLoadsAreCounted",
-		"TestAWidenedIntegerIsShiftedBy31")
+		"TestAWidenedIntegerIsShiftedBy31", "TestLocalCopiesOfArgumentsAreIndexed")
 }
 
 // shadersFor returns a kernel's code for a Vulkan device and, if it differs, for
@@ -186,6 +186,40 @@ func TestAWidenedIntegerIsShiftedBy31(t *testing.T) {
 		const minusOne = math.MaxUint64
 		want := []uint64{4 << 31, 5 << 31, 6 << 31, 1<<64 - 1<<31, 0, 1 << 31}
 		if out := r.run(gantry.Over(2), []uint64{4, 5, 6, minusOne, 0, 1}, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %#x, want %#x", out, want)
+		}
+	})
+}
+
+// NVIDIA's Vulkan driver 580 would read such a copy from the arguments themselves, and at times in the wrong place.
+func TestLocalCopiesOfArgumentsAreIndexed(t *testing.T) {
+	t.Run("push constants", func(t *testing.T) { testLocalCopies(t, [3]uint64{1<<32 | 2, 3<<32 | 4, 5<<32 | 6}) })
+	t.Run("a uniform block", func(t *testing.T) { testLocalCopies(t, [20]uint64{1<<32 | 2, 3<<32 | 4, 5<<32 | 6}) })
+}
+
+func testLocalCopies[A [3]uint64 | [20]uint64](t *testing.T, value A) {
+	want := []uint64{value[0], value[0], value[1], value[2], 2, 2, 1, 4}
+	k := build("copies", [3]int{1, 1, 1}, func(b *builder) {
+		var loads []*ir.Instr
+		zero := b.get(ir.I32, 0, 1)
+		for _, typ := range []ir.Type{ir.I64, ir.I32} {
+			for n := 1; n <= 3; n++ {
+				size := typ.Size()
+				local := &ir.Memory{Space: ir.Private, Size: n * size, Align: size}
+				for at := 0; at < local.Size; at += size {
+					b.Access(ir.OpStore, typ, local, i32(at), b.Param(typ, size, 2, at))
+				}
+				if n == 1 {
+					loads = append(loads, b.Access(ir.OpLoad, typ, local, i32(0)))
+				}
+				loads = append(loads, b.Access(ir.OpLoad, typ, local, b.With(ir.OpAdd, zero, int64(local.Size-size))))
+			}
+		}
+		b.put(loads...)
+	})
+	k.Params = append(k.Params, &ir.Param{Param: devimage.Param{Name: "value", Kind: devimage.ParamValue, Size: 8 * len(value)}, Align: 8})
+	onDevices(t, k, images(t, k), func(r runner) {
+		if out := r.run(gantry.Over(1), []uint64{0}, len(want), value); !slices.Equal(out, want) {
 			r.Errorf("got %#x, want %#x", out, want)
 		}
 	})

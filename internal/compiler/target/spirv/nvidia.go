@@ -52,6 +52,9 @@ func disguise(k *ir.Kernel) {
 		case in.Type == ir.I64 && nearsBit31(in):
 			// It shifts an int32 by 31 with a signed product, in which 1<<31 is negative.
 			in.Args[1] = b.Op(ir.OpXor, zeroLike(in.Args[1]), in.Args[1])
+		case op == ir.OpStore && in.Mem.Space == ir.Private && in.Args[1].Type.IsInt() && !in.Args[1].IsConst():
+			// Where a local array is a copy of some arguments it reads those instead, and for one element in the wrong place.
+			in.Args[1] = b.Op(ir.OpXor, zeroLike(in.Args[1]), in.Args[1])
 		case own && in.Type == ir.I32:
 			ofItem[in] = true
 		case op == ir.OpAnd && in.Type.IsInt() && in.Args[1].IsConst():
