@@ -25,7 +25,7 @@ func (h *Host) Check(img *devimage.Image, kernel string) error {
 	if img.Source == "" || h.c.sources() == nil {
 		return nil
 	}
-	k, _, _ := h.c.open(img, kernel) // the Go function needs nothing else that this checks
+	k, _, _ := read(img, kernel) // the Go function runs even if that is damaged
 	for i := range k.Sources {
 		k.Sources[i].Marks = slices.DeleteFunc(k.Sources[i].Marks, func(m stored.Mark) bool { return !m.Copied })
 	}

@@ -119,17 +119,21 @@ func (c *Compiler) Check(img *devimage.Image, kernel string) error {
 }
 
 func (c *Compiler) open(img *devimage.Image, kernel string) (k stored.Kernel, content string, err error) {
-	file, err := stored.Open(string(img.Data))
-	if err == nil {
-		k, content, err = file.Kernel(kernel)
-	}
-	if err != nil {
+	if k, content, err = read(img, kernel); err != nil {
 		return k, content, unusable(err)
 	}
 	if i := slices.IndexFunc(img.Funcs, func(f devimage.GoKernel) bool { return f.Name == kernel }); i >= 0 {
 		err = sameLayouts(k, img.Funcs[i])
 	}
 	return k, content, cmp.Or(err, sameConstants(k, img.Constants), c.sameSources(k, img.Source))
+}
+
+func read(img *devimage.Image, kernel string) (k stored.Kernel, content string, err error) {
+	file, err := stored.Open(string(img.Data))
+	if err != nil {
+		return k, "", err
+	}
+	return file.Kernel(kernel)
 }
 
 func unusable(err error) error { return errs.Errorf("the kernels that gantry gen wrote: %w", err) }
