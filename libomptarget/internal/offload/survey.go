@@ -28,6 +28,8 @@ type family struct {
 	needsHeap               bool   // the host must provide the memory of malloc
 	clockRate               uint64 // ticks in a second of the clock that omp_get_wtime reads
 
+	holdEnd func(*Process) // if it is not nil, it comes before the driver starts, and tries to put off its end
+
 	runtimeID, vendorID     int // as OpenMP's additional definitions number them
 	runtimeName, vendorName string
 }
@@ -36,7 +38,7 @@ type family struct {
 var families = []*family{
 	{
 		driver: cuda.New(), formats: []devimage.Format{devimage.FormatCubin, devimage.FormatPTX, devimage.FormatFatbin},
-		constructor: "nvptx$device$init", destructor: "nvptx$device$fini", listsObjects: true, clockRate: 1e9,
+		constructor: "nvptx$device$init", destructor: "nvptx$device$fini", listsObjects: true, clockRate: 1e9, holdEnd: (*Process).holdCUDA,
 		runtimeID: 1, runtimeName: "cuda", vendorID: 11, vendorName: "nvidia",
 	},
 	{
@@ -68,15 +70,14 @@ func (p *Process) listingOf(f *family) *listing {
 		return p.listings[name]
 	}
 	l := new(listing)
-	isCUDA := name == "cuda"
-	if isCUDA {
-		p.holdCUDA()
+	if f.holdEnd != nil {
+		f.holdEnd(p)
 	}
 	rt, err := gantry.Open(gantry.WithDrivers(f.driver), gantry.WithEnv(listingSetting))
 	if err == nil {
 		l.devices, err = rt.Devices()
 	}
-	l.lasts = isCUDA && p.holdsHandlers.Call() != 0
+	l.lasts = f.holdEnd != nil && p.holdsHandlers.Call() != 0
 	if err == nil && len(l.devices) == 0 {
 		err = cmp.Or(rt.Drivers()[0].Err, gantry.ErrNoDevice)
 	}
