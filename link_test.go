@@ -2,6 +2,7 @@ package gantry_test
 
 import (
 	"debug/elf"
+	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -50,6 +51,20 @@ func TestAProgramLinksOnlyPuregoAndSys(t *testing.T) {
 				t.Errorf("with the tags %q, %q links %s", rule.tags, rule.dir, name)
 			}
 		}
+	}
+}
+
+func TestASmallProgramStaysSmall(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("the limit is for linux/amd64")
+	}
+	testenv.OnlyInFull(t, "it compiles Gantry again")
+	const firstRelease, allowed = 7_525_000, 3_000_000 // bytes, with Go 1.26
+	t.Setenv("CGO_ENABLED", "0")
+	program := filepath.Join(t.TempDir(), "saxpy")
+	testenv.Run(t, testenv.Program(t, testenv.Go, "go"), "build", "-o", program, "./examples/saxpy")
+	if growth := made[os.FileInfo](t)(os.Stat(program)).Size() - firstRelease; growth > allowed {
+		t.Errorf("examples/saxpy has grown by %d bytes since the first release, and may grow by %d", growth, allowed)
 	}
 }
 
