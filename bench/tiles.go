@@ -166,6 +166,9 @@ func (s *session) compareTiles(jobs []job, odd int, peers *worker, ballast *gant
 			continue
 		}
 		s.report.speed(j.name+", against "+j.peer, ours[0], best, j.goal)
+		if at := slices.IndexFunc(theirs, func(t timing) bool { return t.Name == "PyTorch" }); at >= 0 {
+			s.report.speed(j.name+", against PyTorch", ours[0], theirs[at].NS, target{})
+		}
 	}
 	if failures == nil {
 		s.report.figure("odd shapes' geometric mean", means[0], "x speed", atLeast(0.7))

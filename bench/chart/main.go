@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"strings"
 )
 
@@ -31,12 +32,31 @@ type row struct {
 	Target             *struct{}
 }
 
-// drawn keeps the ratios that have a target. Of the many sizes of a job, it keeps the largest, and the smallest copy.
+// drawn keeps each ratio to a named peer or with a target, and the launches with the default settings. Of the many sizes of a job it keeps two or three.
 func (r row) drawn() bool {
-	job, _ := r.split()
-	sized := strings.HasSuffix(job, "B") || strings.Contains(job, " 2^")
-	shown := strings.HasSuffix(job, " 4 B") || strings.HasSuffix(job, " 1 GiB") || strings.HasSuffix(job, " 2^28")
-	return r.Target != nil && r.Gantry > 0 && r.Baseline > 0 && strings.HasPrefix(r.Unit, "x ") && (!sized || shown)
+	job, peer := r.split()
+	if r.Gantry <= 0 || r.Baseline <= 0 || !strings.HasPrefix(r.Unit, "x ") {
+		return false
+	}
+	if strings.HasSuffix(job, "B") && !copySize.MatchString(job) || strings.HasSuffix(job, " 2^12") {
+		return false
+	}
+	return peer != "C" || r.Target != nil || strings.HasSuffix(job, byDefault)
+}
+
+const byDefault = ", by default"
+
+var (
+	copySize  = regexp.MustCompile(` (4 B|1 MiB|1 GiB)$`)
+	product   = regexp.MustCompile(`^(\w+):(\d+)x(\d+)x(\d+)x(\d+)$`)
+	attention = regexp.MustCompile(`^attention:(\d+)x(\d+)x(\d+)$`)
+)
+
+// label spells out the short names that bench gives to shapes.
+func label(job string) string {
+	job = product.ReplaceAllString(job, "$1 product of $3×$5 by $5×$4, in a batch of $2")
+	job = attention.ReplaceAllString(job, "attention, $1 heads of $3, sequence $2")
+	return strings.TrimSuffix(strings.TrimSuffix(job, ", in a batch of 1"), byDefault)
 }
 
 // split returns the job of a row, and what it is compared with.
@@ -66,7 +86,7 @@ func draw(out io.Writer, in io.Reader, device string) error {
 		return fmt.Errorf("the input has no ratios for %s", device)
 	}
 	// Bars start at the peer's speed, on a scale where each doubling is as wide.
-	const width, top, pitch, even, doubling = 760, 36, 18, 440.0, 90.0
+	const width, top, pitch, even, doubling = 860, 36, 18, 500.0, 90.0
 	var bars strings.Builder
 	y := top
 	for _, peer := range peers {
@@ -80,7 +100,7 @@ func draw(out io.Writer, in io.Reader, device string) error {
 				colour = "#c9702a"
 			}
 			fmt.Fprintf(&bars, `<text x="22" y="%d">%s</text><rect x="%.1f" y="%d" width="%.1f" height="14" fill="%s"/><text x="%.1f" y="%d">%.2f</text>`+"\n",
-				y+12, html.EscapeString(job), even+min(length, 0), y, math.Abs(length), colour, even+max(length, 0)+6, y+12, speed)
+				y+12, html.EscapeString(label(job)), even+min(length, 0), y, math.Abs(length), colour, even+max(length, 0)+6, y+12, speed)
 			y += pitch
 		}
 	}
