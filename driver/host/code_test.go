@@ -100,7 +100,7 @@ func TestCompiledKernelsGiveGosBits(t *testing.T) {
 		for _, n := range []int{13, 8191} {
 			for _, k := range []*gantry.Kernel{
 				kernel_integers, kernel_conversions, kernel_halves, kernel_collatz, kernel_weigh, kernel_byConstants, kernel_ownMaths, kernel_switches,
-				kernel_shortLoops, kernel_floatBranches, kernel_carries,
+				kernel_shortLoops, kernel_floatBranches, kernel_carries, kernel_chains,
 			} {
 				agree[uint64](t, b, k, n, n)
 			}

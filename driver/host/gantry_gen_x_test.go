@@ -153,6 +153,11 @@ var testKernelProgram = gantry.NewProgram(devimage.Watch(devimage.Generated(test
 			carries(t, x)
 		}
 	}},
+	devimage.GoKernel{Name: "chains", Func: func(b kernel.Batch, x []uint64) {
+		for t := range b.Threads() {
+			chains(t, x)
+		}
+	}},
 	devimage.GoKernel{Name: "blocks", Func: func(b kernel.Batch, x []uint32) {
 		for t := range b.Threads() {
 			blocks(t, x)
@@ -349,6 +354,13 @@ var kernel_carries = testKernelProgram.Kernel("carries")
 // launchCarries queues a run of carries over a grid.
 func launchCarries(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
 	return s.Launch(kernel_carries, g, x)
+}
+
+var kernel_chains = testKernelProgram.Kernel("chains")
+
+// launchChains queues a run of chains over a grid.
+func launchChains(s *gantry.Stream, g gantry.Grid, x *gantry.Buffer[uint64]) error {
+	return s.Launch(kernel_chains, g, x)
 }
 
 var kernel_blocks = testKernelProgram.Kernel("blocks")

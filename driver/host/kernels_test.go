@@ -361,6 +361,24 @@ func carries(t kernel.Thread, x []uint64) {
 	*v = z[0] + 3*z[1] + 5*z[2] + 7*z[3] + borrow
 }
 
+// chains has carries and borrows that run through whole words. Only the last two links cannot find theirs in the flag.
+//
+//gantry:kernel
+func chains(t kernel.Thread, x []uint64) {
+	v := &x[t.Global().X]
+	a, b, notA := *v, *v*0x9e3779b97f4a7c15, ^*v
+	s0, c := bits.Add64(a, b, 0)
+	s1, c := bits.Add64(a, notA, c)
+	_, c = bits.Add64(notA, a, c)
+	s2, c := bits.Add64(b, 1<<63, c)
+	d0, d := bits.Sub64(a, b, 0)
+	d1, d := bits.Sub64(b, b, d)
+	d2, d := bits.Sub64(0, s1, d)
+	d3, e := bits.Sub64(a, a, c)
+	s3, f := bits.Add64(notA, a, e)
+	*v = s0 + 3*s1 + 5*s2 + 7*s3 + 11*d0 + 13*d1 + 17*d2 + 19*d3 + 23*d + 29*f
+}
+
 // blocks updates whole groups of words: in a row, under a condition, and out of order.
 //
 //gantry:kernel

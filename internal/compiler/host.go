@@ -18,7 +18,7 @@ func ForHost(stored *ir.Kernel, o cpu.Options) (*cpu.Code, error) {
 	if err := cpu.Admit(stored); err != nil {
 		return nil, err
 	}
-	u := &unit{stored: stored, target: &target.Target{Format: devimage.FormatGo, Named: cpu.Named}, simplify: opt.Simplify}
+	u := &unit{stored: stored, target: &target.Target{Format: devimage.FormatGo, Named: cpu.Named(o.Scalar && stored.Exact)}, simplify: opt.Simplify}
 	if err := u.link(); err != nil {
 		return nil, err
 	}

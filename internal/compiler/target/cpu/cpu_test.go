@@ -3,6 +3,7 @@ package cpu_test
 import (
 	"errors"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -57,6 +58,26 @@ func allAreInstructions(t *testing.T, kernels map[string]*ir.Kernel) {
 		}
 		if !slices.ContainsFunc(testenv.Disassemble(t, c.arch, text), func(line string) bool { return strings.Contains(line, c.uses) }) {
 			t.Errorf("no instruction for %s has %s", c.arch, c.uses)
+		}
+	}
+}
+
+func TestAChainKeepsItsCarryInTheFlag(t *testing.T) {
+	k := storedKernels(t, "../../../../driver/host/gantry_gen_x_test.txt")["chains"]
+	for _, c := range []struct {
+		arch                 string
+		machine              *mach.Machine
+		add, subtract, again string // the last puts an operand in the flag
+	}{
+		{"x86_64", amd64.AVX2(), `adc `, `sbb `, `add rax, -1\n`},
+		{"aarch64", arm64.NEON(), `adcs `, `(sbcs|ngcs) `, `(cmp x\d+, #1|cmp xzr, x\d+)\n(.*\n){0,2}(adcs|sbcs) `},
+	} {
+		code := expect.Value(compiler.ForHost(k, cpu.Options{Machines: []*mach.Machine{c.machine}, Scalar: true}))(t)
+		text := strings.Join(testenv.Disassemble(t, c.arch, code.Text), "\n")
+		for pattern, want := range map[string]int{c.add: 4, c.subtract: 3, c.again: 2} {
+			if got := len(regexp.MustCompile(pattern).FindAllString(text, -1)); got != want {
+				t.Errorf("%s: %q is there %d times, not %d:\n%s", c.arch, pattern, got, want, text)
+			}
 		}
 	}
 }

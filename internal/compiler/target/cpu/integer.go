@@ -33,6 +33,9 @@ func (e *emitter) scalarInteger(in *ir.Instr) mach.Reg {
 	if in.Op == ir.OpSelect {
 		return e.pick(in.Args[0], e.scalar(in.Args[1]), e.scalar(in.Args[2]))
 	}
+	if in.Op == ir.OpNative {
+		return e.Op(mach.Sum+mach.Op(in.Imm), 8, e.scalar(in.Args[0]), e.scalar(in.Args[1]), e.scalar(in.Args[2]))
+	}
 	size, last := sizeOf(in.Type), in.Args[len(in.Args)-1]
 	x, y := e.scalar(in.Args[0]), e.scalar(last)
 	switch n, power := exponent(last); {

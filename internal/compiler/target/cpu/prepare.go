@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/compiler/target"
 	"github.com/gantry-go/gantry/internal/slim"
 )
 
@@ -16,8 +17,17 @@ func Admit(stored *ir.Kernel) error {
 	return nil
 }
 
-// Named gives the bodies of the conversions of binary16, which every machine has.
-func Named(name string) []*ir.Instr {
+// Named gives the bodies of what every machine has instructions for. Vectors have no carry flag, so it must be told whether a gang will be one item.
+func Named(alone bool) func(name string) []*ir.Instr {
+	return func(name string) []*ir.Instr {
+		if body := target.Carries(name); body != nil && alone {
+			return body
+		}
+		return halves(name)
+	}
+}
+
+func halves(name string) []*ir.Instr {
 	var b ir.Builder
 	switch name {
 	case "tofloat16":

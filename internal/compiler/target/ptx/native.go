@@ -6,7 +6,6 @@ import (
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/target"
-	"github.com/gantry-go/gantry/internal/slim"
 )
 
 // A native is an instruction that does a named operation, from some architecture on.
@@ -17,7 +16,7 @@ type native struct {
 
 // natives has what the Imm of an OpNative stands for.
 var natives = [...]native{
-	addSum: {"addcarry", "add", 0}, addCarry: {"", "add", 0}, subDifference: {"subborrow", "sub", 0}, subBorrow: {"", "sub", 0},
+	target.AddSum: {"", "add", 0}, target.AddCarry: {"", "add", 0}, target.SubDifference: {"", "sub", 0}, target.SubBorrow: {"", "sub", 0},
 
 	{"dotint8", "dp4a.s32.s32", 61}, {"dotuint8", "dp4a.u32.u32", 61},
 	{"addfloat16", "add.rn.f16", 53}, {"subfloat16", "sub.rn.f16", 53}, {"mulfloat16", "mul.rn.f16", 53}, {"fmafloat16", "fma.rn.f16", 53},
@@ -25,14 +24,10 @@ var natives = [...]native{
 	{"tobfloat16", "cvt.rn.bf16.f32", 80},
 }
 
-const (
-	addSum = iota
-	addCarry
-	subDifference
-	subBorrow
-)
-
 func (a arch) named(name string) []*ir.Instr {
+	if body := target.Carries(name); body != nil {
+		return body
+	}
 	i := slices.IndexFunc(natives[:], func(n native) bool { return n.operation == name && n.since <= a.number })
 	if i < 0 {
 		return target.Halves(name)
@@ -48,9 +43,6 @@ func (a arch) named(name string) []*ir.Instr {
 		return b.Add(&ir.Instr{Op: ir.OpNative, Type: t, Imm: int64(i), Args: args})
 	}
 	switch instruction := natives[i].instruction; {
-	case i <= subBorrow:
-		x := args(ir.I64, 3)
-		b.Typed(ir.OpReturn, ir.Void, op(i, ir.I64, x...), op(i+1, ir.I64, slim.Clone(x)...))
 	case strings.HasPrefix(instruction, "dp4a"):
 		b.Typed(ir.OpReturn, ir.Void, op(i, ir.I32, args(ir.I32, 3)...))
 	case strings.HasPrefix(instruction, "cvt"): // a NaN keeps its bits, as it does in package maths
@@ -78,7 +70,7 @@ type link struct {
 // and the next link takes its carry from the flag where nothing has come between.
 func (e *entry) native(in *ir.Instr, args []string) string {
 	name := natives[in.Imm].instruction
-	if in.Imm > subBorrow {
+	if in.Imm > target.SubBorrow {
 		return e.def(in.Type, name, args...)
 	}
 	if l := (link{instruction: name, operands: [3]string(args)}); e.link.instruction != name || e.link.operands != l.operands {
@@ -98,7 +90,7 @@ func (e *entry) native(in *ir.Instr, args []string) string {
 		}
 		e.link = l
 	}
-	if in.Imm == addSum || in.Imm == subDifference {
+	if in.Imm == target.AddSum || in.Imm == target.SubDifference {
 		return e.link.result
 	}
 	return e.link.carry

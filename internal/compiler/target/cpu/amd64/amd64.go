@@ -39,6 +39,7 @@ type encoder struct {
 	p     *mach.Program
 	m     *mach.Machine
 	whole int // the length of a vector
+	carry mach.Flag
 
 	pause, exit int      // labels, which take an address and a status in rax
 	later       []func() // what follows the program
@@ -53,6 +54,7 @@ func (e *encoder) program() []byte {
 	e.jumpIf(conditions[mach.Ne], resume)
 	for code := e.p.Code; len(code) > 0; code = code[1:] {
 		if code[0].Op == mach.Tick && len(code) > 1 && code[1].Op == mach.Jump {
+			e.carry.Step(&code[0])
 			e.repeat(code[0].Imm, int(code[1].Imm))
 			code = code[1:]
 		} else {
@@ -98,7 +100,9 @@ func (e *encoder) registers(scalar, vector *opcode) {
 }
 
 func (e *encoder) instr(in *mach.Instr) {
-	switch in.Op {
+	switch hasResult, hasOperand := e.carry.Step(in); in.Op {
+	case mach.Sum, mach.Carry, mach.Difference, mach.Borrow:
+		e.link(in, hasResult, hasOperand)
 	case mach.Label:
 		e.place(int(in.Imm))
 	case mach.Jump:

@@ -279,7 +279,7 @@ func (l *listing) scalars(size int, r int64) {
 		l.plain(op, size, r, at)
 		l.expect("%s %s, %s", op.name, name, text)
 	}
-	for _, op := range []*opcode{add, sub, and, or, xor, cmp} {
+	for _, op := range []*opcode{add, adc, sub, sbb, and, or, xor, cmp} {
 		for _, x := range []int64{-3, 128} {
 			l.immediate(op, size, reg(r), x)
 			l.expect("%s %s, %d", op.name, name, x)

@@ -6,6 +6,8 @@ import "github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
 var (
 	add          = &opcode{"add", 0, 0, 0x03, w0}
 	or           = &opcode{"or", 0, 0, 0x0b, w0}
+	adc          = &opcode{"adc", 0, 0, 0x13, w0}
+	sbb          = &opcode{"sbb", 0, 0, 0x1b, w0}
 	and          = &opcode{"and", 0, 0, 0x23, w0}
 	sub          = &opcode{"sub", 0, 0, 0x2b, w0}
 	xor          = &opcode{"xor", 0, 0, 0x33, w0}

@@ -102,8 +102,7 @@ func (e *encoder) scalarInstr(in *mach.Instr) {
 		e.compare(in)
 		c, yes, no := in.Cond, in.Args[2], in.Args[3]
 		if e.is(yes, 1) && e.is(no, 0) {
-			e.plain(set(c), 1, 0, reg(to))
-			e.plain(movzxByte, 1, to, reg(to))
+			e.truth(c, to)
 			break
 		}
 		if e.isIn(yes, to) {
@@ -166,6 +165,38 @@ func (e *encoder) arithmetic(in *mach.Instr, to int64) int64 {
 		e.plain(op, size, to, e.operand(b, rdx))
 	}
 	return to
+}
+
+// link appends one of a chain. See mach.Flag.Step for what the flag may have.
+func (e *encoder) link(in *mach.Instr, hasResult, hasOperand bool) {
+	b, c, to := in.Args[1], in.Args[2], e.result(in.To, rax)
+	if !hasResult {
+		first, later := add, adc
+		if in.Op.Subtracts() {
+			first, later = sub, sbb
+		}
+		if e.is(c, 0) {
+			later = first
+		} else if !hasOperand {
+			e.load(rax, c)
+			e.immediate(add, 8, reg(rax), -1)
+		}
+		if e.isIn(b, to) {
+			to = rax
+		}
+		e.load(to, in.Args[0])
+		e.plain(later, 8, to, e.operand(b, rdx))
+	}
+	if in.Op.GivesFlag() {
+		e.truth(mach.LtU, to)
+	}
+	e.keep(in.To, to)
+}
+
+// truth sets a register to 1 if the flags meet a condition, and otherwise to 0.
+func (e *encoder) truth(c mach.Cond, to int64) {
+	e.plain(set(c), 1, 0, reg(to))
+	e.plain(movzxByte, 1, to, reg(to))
 }
 
 // double appends an operation on rdx and rax together, and returns the one with the result.

@@ -34,8 +34,9 @@ func NEON() *mach.Machine {
 
 type encoder struct {
 	assembler
-	p *mach.Program
-	m *mach.Machine
+	p     *mach.Program
+	m     *mach.Machine
+	carry mach.Flag
 
 	pause, exit int      // labels, which take an address and a status in s0
 	later       []func() // what follows the program
@@ -81,7 +82,9 @@ func (e *encoder) registers(kind opcode) {
 }
 
 func (e *encoder) instr(in *mach.Instr) {
-	switch in.Op {
+	switch hasResult, hasOperand := e.carry.Step(in); in.Op {
+	case mach.Sum, mach.Carry, mach.Difference, mach.Borrow:
+		e.link(in, hasResult, hasOperand)
 	case mach.Label:
 		e.place(int(in.Imm))
 	case mach.Jump:

@@ -53,6 +53,7 @@ func TestInstructionsAreWhatTheyAreCalled(t *testing.T) {
 	}
 	for text, op := range map[string]opcode{
 		"umulh x1, x2, x3": scalars[mach.MulHi], "subs w1, w2, w3": subs, "msub x1, x2, x3, x0": msub | long, "stlxr w3, w1, [x2]": stlxr,
+		"adds x1, x2, x3": adds | long, "adcs x1, x2, x3": adcs | long, "sbcs x1, x2, x3": sbcs | long, "csinc x1, x2, x3, eq": csinc | long,
 		"fmla v1.2d, v2.2d, v3.2d": fmla | double, "umull v1.2d, v2.2s, v3.2s": umull,
 		"zip1 v1.4s, v2.4s, v3.4s": zip1.to(4), "zip2 v1.4s, v2.4s, v3.4s": zip2.to(4),
 		"uzp1 v1.4s, v2.4s, v3.4s": uzp1.to(4), "uzp2 v1.4s, v2.4s, v3.4s": uzp2.to(4), "uzp1 v1.8h, v2.8h, v3.8h": uzp1.to(2),

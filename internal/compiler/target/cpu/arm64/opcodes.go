@@ -10,12 +10,13 @@ const (
 	add, addConstant   opcode = 0x0b000000, 0x11000000
 	sub, subConstant   opcode = 0x4b000000, 0x51000000
 	subs, subsConstant opcode = 0x6b000000, 0x71000000
+	adds, adcs, sbcs   opcode = 0x2b000000, 0x3a000000, 0x7a000000
 	orr                opcode = 0x2a000000
 	msub               opcode = 0x1b008000
 	sdiv, udiv         opcode = 0x1ac00c00, 0x1ac00800
 	clz, rbit          opcode = 0x5ac01000, 0x5ac00000
 	sxtw               opcode = 0x93407c00
-	csel               opcode = 0x1a800000
+	csel, csinc        opcode = 0x1a800000, 0x1a800400
 	movn, movz, movk   opcode = 0x12800000, 0x52800000, 0x72800000
 
 	long opcode = 1 << 31

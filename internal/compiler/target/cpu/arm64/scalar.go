@@ -87,6 +87,31 @@ func (e *encoder) scalar(in *mach.Instr, to int64) int64 {
 	return to
 }
 
+// link appends one of a chain. See mach.Flag.Step for what the flag may have. A borrow is a clear flag.
+func (e *encoder) link(in *mach.Instr, hasResult, hasOperand bool) {
+	c, to := in.Args[2], e.result(in.To, s0)
+	first, later, none := adds, adcs, mach.LtU
+	if in.Op.Subtracts() {
+		first, later, none = subs, sbcs, mach.GeU
+	}
+	if !hasResult {
+		switch x, small := e.small(c); {
+		case small && x == 0:
+			later = first
+		case hasOperand:
+		case in.Op.Subtracts():
+			e.op(subs|long, zero, zero, e.held(c, s0))
+		default:
+			e.subtract(zero, 8, e.held(c, s0), 1)
+		}
+		e.op(later|long, to, e.held(in.Args[0], s0), e.held(in.Args[1], s1))
+	}
+	if in.Op.GivesFlag() {
+		e.op(csinc|long|conditions[none]<<12, to, zero, zero)
+	}
+	e.keep(in.To, to)
+}
+
 // base returns a register with the address of an access, less its Imm.
 func (e *encoder) base(in *mach.Instr) int64 {
 	at := e.held(in.Args[0], s0)

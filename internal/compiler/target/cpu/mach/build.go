@@ -153,6 +153,13 @@ func (b *Builder) fold(in *Instr) Reg {
 	switch sums := (in.Op == Add || in.Op == Or) && in.Size == 8; {
 	case in.Op == Choose && in.Cond == LtU && (x == y || isZero(y)):
 		return in.Args[3]
+	case in.Op.IsLink() && isZero(in.Args[2]) && (isZero(y) || isZero(x) && !in.Op.Subtracts()):
+		if in.Op.GivesFlag() {
+			return in.Args[2]
+		} else if isZero(y) {
+			return x
+		}
+		return y
 	case sums && isZero(x):
 		return y
 	case sums && isZero(y):

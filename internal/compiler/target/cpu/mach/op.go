@@ -36,6 +36,12 @@ const (
 	ExtendU
 	Choose // c if a Cond b, else d
 
+	// The links of a chain, in the order of package target's. They have Size 8, and c is 0 or 1.
+	Sum        // a + b + c
+	Carry      // out of that
+	Difference // a - b - c
+	Borrow     // likewise
+
 	VAdd
 	VSub
 	VMul     // Size 4, like the four after the next
