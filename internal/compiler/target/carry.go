@@ -10,7 +10,7 @@ const (
 	SubBorrow
 )
 
-// Carries gives the bodies of bits.Add64 and bits.Sub64 for a target that has a carry flag.
+// Carries gives the bodies of bits.Add64 and bits.Sub64 for a target that has instructions for them.
 func Carries(name string) []*ir.Instr {
 	first := int64(AddSum)
 	if name == "subborrow" {

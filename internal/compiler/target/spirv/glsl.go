@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/compiler/target"
 	"github.com/gantry-go/gantry/internal/goabi"
 )
 
@@ -28,6 +29,8 @@ func (f *function) shaderExpression(in *ir.Instr) id {
 		return f.fma(in.Type, args)
 	case ir.OpRemS: // OpSRem takes no negative numbers in Vulkan
 		return f.compute("OpISub", t, args[0], f.compute("OpIMul", t, f.compute("OpSDiv", t, args...), args[1]))
+	case ir.OpNative:
+		return f.link(in.Imm, t, args)
 	case ir.OpMulHiU:
 		return f.compute("OpCompositeExtract", t, f.compute("OpUMulExtended", f.declare(globals, "OpTypeStruct", t, t), args...), literal(1))
 	case ir.OpClz, ir.OpPopCount:
@@ -154,4 +157,20 @@ func (f *function) inRange(in *ir.Instr) id {
 	below := f.compute("OpFOrdLessThan", truth, x, bound(end))
 	inside := f.compute("OpLogicalAnd", truth, below, f.compute("OpFOrdLessThanEqual", truth, bound(least), x))
 	return f.compute("OpSelect", f.typeOf(from), inside, x, bound(least))
+}
+
+// link writes a step of a chain of carries. See target.Carries.
+func (f *function) link(which int64, t id, args []operand) id {
+	op := name("OpIAddCarry")
+	if which >= target.SubDifference {
+		op = "OpISubBorrow"
+	}
+	pair := f.declare(globals, "OpTypeStruct", t, t)
+	part := func(of id, i int) id { return f.compute("OpCompositeExtract", t, of, literal(i)) }
+	first := f.compute(op, pair, args[0], args[1])
+	second := f.compute(op, pair, part(first, 0), args[2])
+	if which == target.AddSum || which == target.SubDifference {
+		return part(second, 0)
+	}
+	return f.compute("OpBitwiseOr", t, part(first, 1), part(second, 1))
 }

@@ -57,7 +57,7 @@ var numbers = map[name]literal{
 	// What only Vulkan's flavour uses: instructions, capabilities, models and modes,
 	// storage classes and decorations, and GLSL.std.450.
 	"OpSpecConstant": 50, "OpSpecConstantComposite": 51, "OpAccessChain": 65, "OpMemberDecorate": 72,
-	"OpCompositeConstruct": 80, "OpConvertUToPtr": 120, "OpUMulExtended": 151, "OpBitCount": 205,
+	"OpCompositeConstruct": 80, "OpConvertUToPtr": 120, "OpIAddCarry": 149, "OpISubBorrow": 150, "OpUMulExtended": 151, "OpBitCount": 205,
 	"OpLoopMerge": 246, "OpSelectionMerge": 247, "OpSwitch": 251, "OpUnreachable": 255, "OpFmaKHR": 4427,
 
 	"Shader": 1, "GroupNonUniform": 61, "StorageBuffer16BitAccess": 4433, "StorageBuffer8BitAccess": 4448,

@@ -37,7 +37,7 @@ func Vulkan(traits goabi.Traits) *target.Target {
 		return m
 	}
 	t := &target.Target{
-		Format: devimage.FormatVulkan, Version: version, Approximates: true, Matrices: traits.Matrices(),
+		Format: devimage.FormatVulkan, Version: version, Named: target.Carries, Approximates: true, Matrices: traits.Matrices(),
 		Tuning: target.Tuning{Kernel: 4000, Unrolled: 8000, Vector: 16, Bundled: 1600},
 		Passes: []target.Pass{
 			{Name: "votes", Form: ir.Guarded, Run: lower.Votes},
