@@ -9,6 +9,7 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler"
 	"github.com/gantry-go/gantry/internal/compiler/ir"
 	"github.com/gantry-go/gantry/internal/compiler/target/ptx"
+	"github.com/gantry-go/gantry/internal/compiler/target/spirv"
 	"github.com/gantry-go/gantry/internal/testing/expect"
 )
 
@@ -44,6 +45,16 @@ func TestPTXHasEachHardwareFormFromItsFirstArchitectureOn(t *testing.T) {
 			if has := strings.Contains(string(to.Emit([]*ir.Kernel{lowered}).Data), c.instruction+" "); has != (arch >= c.since) {
 				t.Errorf("%s for sm_%d has %s: %v; want it from sm_%d on", c.kernel, arch, c.instruction, has, c.since)
 			}
+		}
+	}
+}
+
+func TestVulkanHasItsOwnInstructionsForChains(t *testing.T) {
+	kernels, to := byName(t, "native"), spirv.Vulkan(0)
+	for kernel, instruction := range map[string]string{"addChain": "OpIAddCarry", "subChain": "OpISubBorrow"} {
+		lowered, err := compiler.Lower(kernels[kernel], to, nil)
+		if expect.OK(t, err); !strings.Contains(string(to.List([]*ir.Kernel{lowered})), instruction) {
+			t.Errorf("%s has no %s", kernel, instruction)
 		}
 	}
 }

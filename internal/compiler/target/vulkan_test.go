@@ -25,7 +25,7 @@ func TestOperationsMeanTheSameOnVulkan(t *testing.T) {
 		"TestBranchesNestToAnyDepth", "TestMemoryIsUntypedBytes", "TestAtomicsGiveTheOldValue", "TestAtomicFloatAdditionLosesNothing",
 		"TestNarrowAccessesSpareTheirNeighbours", "TestSubGroupsAreWhatKernelsCountOn", "TestFaultsReachTheirStreamOnce",
 		"TestEachLongDivisionGivesItsOwnAddress", "TestALowBitTimesANumberAndTheLeastShortNegated", "TestTheOnesOfNarrowLoadsAreCounted",
-		"TestAWidenedIntegerIsShiftedBy31", "TestLocalCopiesOfArgumentsAreIndexed")
+		"TestAWidenedIntegerIsShiftedBy31", "TestLocalCopiesOfArgumentsAreIndexed", "TestAMultipleOfANegativeNumberIsCompared")
 }
 
 // shadersFor returns a kernel's code for a Vulkan device and, if it differs, for
@@ -191,36 +191,49 @@ func TestAWidenedIntegerIsShiftedBy31(t *testing.T) {
 	})
 }
 
-// NVIDIA's Vulkan driver 580 would read such a copy from the arguments themselves, and at times in the wrong place.
+// NVIDIA's Vulkan driver 580 gets this wrong in a random kernel. It reads the arguments instead of their copy, in the wrong place.
 func TestLocalCopiesOfArgumentsAreIndexed(t *testing.T) {
-	t.Run("push constants", func(t *testing.T) { testLocalCopies(t, [3]uint64{1<<32 | 2, 3<<32 | 4, 5<<32 | 6}) })
-	t.Run("a uniform block", func(t *testing.T) { testLocalCopies(t, [20]uint64{1<<32 | 2, 3<<32 | 4, 5<<32 | 6}) })
-}
-
-func testLocalCopies[A [3]uint64 | [20]uint64](t *testing.T, value A) {
-	want := []uint64{value[0], value[0], value[1], value[2], 2, 2, 1, 4}
-	k := build("copies", [3]int{1, 1, 1}, func(b *builder) {
-		var loads []*ir.Instr
-		zero := b.get(ir.I32, 0, 1)
-		for _, typ := range []ir.Type{ir.I64, ir.I32} {
-			for n := 1; n <= 3; n++ {
-				size := typ.Size()
-				local := &ir.Memory{Space: ir.Private, Size: n * size, Align: size}
-				for at := 0; at < local.Size; at += size {
-					b.Access(ir.OpStore, typ, local, i32(at), b.Param(typ, size, 2, at))
-				}
-				if n == 1 {
-					loads = append(loads, b.Access(ir.OpLoad, typ, local, i32(0)))
-				}
-				loads = append(loads, b.Access(ir.OpLoad, typ, local, b.With(ir.OpAdd, zero, int64(local.Size-size))))
-			}
-		}
-		b.put(loads...)
+	value := [5]uint64{1, 2, 3<<32 | 4}
+	k := build("copies", [3]int{16, 4, 1}, func(b *builder) {
+		local := &ir.Memory{Space: ir.Private, Size: 8, Align: 8}
+		b.Access(ir.OpStore, ir.I64, local, i32(0), b.Param(ir.I64, 8, 6, 16))
+		small := b.With(ir.OpLeU, b.Typed(ir.OpNarrow, ir.I32, b.Access(ir.OpLoad, ir.I64, local, i32(0))), 0)
+		b.put(b.Access(ir.OpLoad, ir.I64, local, b.Op(ir.OpSelect, small, b.Typed(ir.OpNarrow, ir.I32, b.item), i32(0))))
 	})
+	for i := range 4 { // so many that the arguments are too large for push constants
+		more := *k.Params[0]
+		more.Memory = &ir.Memory{Space: ir.Global, Align: 8, Param: 2 + i}
+		k.Params = append(k.Params, &more)
+	}
 	k.Params = append(k.Params, &ir.Param{Param: devimage.Param{Name: "value", Kind: devimage.ParamValue, Size: 8 * len(value)}, Align: 8})
 	onDevices(t, k, images(t, k), func(r runner) {
-		if out := r.run(gantry.Over(1), []uint64{0}, len(want), value); !slices.Equal(out, want) {
+		unused, err := gantry.Alloc[uint64](r.stream, 1)
+		r.must(err)
+		want := slices.Repeat(value[2:3], 64)
+		if out := r.run(gantry.Over(16, 4), []uint64{0}, len(want), unused, unused, unused, unused, value); !slices.Equal(out, want) {
 			r.Errorf("got %#x, want %#x", out, want)
+		}
+	})
+}
+
+// NVIDIA's Vulkan driver 580 loses the sign, but only in a kernel that also calls a subroutine, as the remainder does.
+func TestAMultipleOfANegativeNumberIsCompared(t *testing.T) {
+	k := build("multiples", [3]int{2, 1, 1}, func(b *builder) {
+		results := []*ir.Instr{b.Op(ir.OpRemU, i64(1<<56), b.get(ir.I64, 0, 9))}
+		for i, typ := range []ir.Type{ir.I64, ir.I32} {
+			x := func(n int) *ir.Instr { return b.get(typ, 1+4*i+n, 9) }
+			first, limit := x(0), ir.Const(typ, 20)
+			results = append(results,
+				b.Op(ir.OpLtS, limit, b.Op(ir.OpAdd, first, first)), b.Op(ir.OpLeS, b.With(ir.OpShl, x(1), 2), limit),
+				b.Op(ir.OpLeS, limit, b.With(ir.OpMul, x(2), 2)), b.Op(ir.OpMaxS, b.With(ir.OpMul, x(3), 4), limit))
+		}
+		b.put(results...)
+	})
+	onDevices(t, k, images(t, k), func(r runner) {
+		in := slices.Concat([]uint64{1<<56 - 3}, slices.Repeat([]uint64{1<<64 - 7}, 8), slices.Repeat([]uint64{11}, 9))
+		want := []uint64{3, 0, 1, 0, 20, 0, 1, 0, 20, 1 << 56 % 11, 1, 0, 1, 44, 1, 0, 1, 44}
+		if out := r.run(gantry.Over(2), in, len(want)); !slices.Equal(out, want) {
+			r.Errorf("got %d, want %d", out, want)
 		}
 	})
 }

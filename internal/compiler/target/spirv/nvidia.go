@@ -30,10 +30,13 @@ func disguise(k *ir.Kernel) {
 		return zero
 	}
 	ofItem := map[*ir.Instr]bool{} // computed in 32 bits from the item's place in its group alone
+	fixed := map[*ir.Instr]bool{}  // a constant by the time that the driver compiles it
+	counts := counters(k.Body)
 	k.Body = append(start.List, ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		own := in.Op == ir.OpLocalID || in.Op == ir.OpSubGroupID || in.Op == ir.OpLane || in.Op.IsPure() && len(in.Args) > 0
+		fixed[in] = in.Op == ir.OpGroupSize || in.Op == ir.OpSubGroupSize || in.Op == ir.OpSubGroups || in.Op.IsPure() && len(in.Args) > 0
 		for _, a := range in.Args {
-			own = own && (a.IsConst() || ofItem[a])
+			own, fixed[in] = own && (a.IsConst() || ofItem[a]), fixed[in] && (a.IsConst() || fixed[a])
 		}
 		switch op := in.Op; {
 		case op.Divides() && in.Type == ir.I64:
@@ -53,8 +56,16 @@ func disguise(k *ir.Kernel) {
 			// It shifts an int32 by 31 with a signed product, in which 1<<31 is negative.
 			in.Args[1] = b.Op(ir.OpXor, zeroLike(in.Args[1]), in.Args[1])
 		case op == ir.OpStore && in.Mem.Space == ir.Private && in.Args[1].Type.IsInt() && !in.Args[1].IsConst():
-			// Where a local array is a copy of some arguments it reads those instead, and for one element in the wrong place.
+			// Where a local array is a copy of some arguments it reads those instead, at times in the wrong place.
 			in.Args[1] = b.Op(ir.OpXor, zeroLike(in.Args[1]), in.Args[1])
+		case op == ir.OpLtS || op == ir.OpLeS || op == ir.OpMinS || op == ir.OpMaxS:
+			// In a kernel that calls a subroutine, it compares x<<n with a constant as if x had no sign.
+			for i, a := range in.Args {
+				if (a.IsConst() || fixed[a]) && !counts(in.Args[1-i]) {
+					in.Args[i] = b.Op(ir.OpXor, zeroLike(a), a)
+					break
+				}
+			}
 		case own && in.Type == ir.I32:
 			ofItem[in] = true
 		case op == ir.OpAnd && in.Type.IsInt() && in.Args[1].IsConst():
@@ -64,6 +75,24 @@ func disguise(k *ir.Kernel) {
 		}
 		return in
 	})...)
+}
+
+// counters returns a test for the values that only go up or down from a constant, by constants.
+// Such a value hides no shift, and a driver needs its limit to unroll a loop.
+func counters(body []*ir.Instr) func(*ir.Instr) bool {
+	variable := func(x *ir.Instr) *ir.Var {
+		if x.Op == ir.OpAdd && x.Args[1].IsConst() {
+			return x.Args[0].Var
+		}
+		return x.Var
+	}
+	other := map[*ir.Var]bool{nil: true}
+	for in := range ir.Walk(body) {
+		if in.Op == ir.OpSet && !in.Args[0].IsConst() && variable(in.Args[0]) != in.Var {
+			other[in.Var] = true
+		}
+	}
+	return func(x *ir.Instr) bool { return !other[variable(x)] }
 }
 
 // nearsBit31 reports whether an instruction shifts left by 31, or by so much that simplifying could join it with another into that.
