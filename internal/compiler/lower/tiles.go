@@ -33,7 +33,24 @@ const (
 // A TileError is a use of tiles that gantry gen refuses.
 type TileError struct {
 	Pos     *ir.Pos
+	Kind    Misuse
 	Message string
+}
+
+// A Misuse tells apart the TileErrors that can follow from an earlier refusal.
+type Misuse uint8
+
+// The Misuses.
+const (
+	OtherMisuse Misuse = iota
+	UnknownTile
+	WrongGroup
+	TooManyTiles
+)
+
+//go:noinline
+func (m Misuse) at(in *ir.Instr, format string, args ...any) error {
+	return &TileError{in.Pos, m, fmt.Sprintf(format, args...)}
 }
 
 func (e *TileError) Error() string { return fmt.Sprint(e.Pos, ": ", e.Message) }
@@ -128,11 +145,11 @@ func Tiles(k *ir.Kernel, o TileOptions) error {
 	x := &tiler{TileOptions: o, k: k, tiles: map[*ir.Memory]*tile{}, scratch: map[ir.Type]*ir.Memory{}, across: 16, run: 4, side: 1}
 	for in := range ir.Walk(k.Body) {
 		if in.TileOp() != "" {
-			if problem := x.declare(in); problem != "" {
-				return &TileError{in.Pos, problem}
+			if err := x.declare(in); err != nil {
+				return err
 			}
 		} else if write := writeBesideSums(in); write != nil {
-			return &TileError{write.Pos, "the function of Map, Combine or Convert cannot write to memory, since devices differ in how often they call it; use Store"}
+			return OtherMisuse.at(write, "the function of Map, Combine or Convert cannot write to memory, since devices differ in how often they call it; use Store")
 		}
 	}
 	x.planMatrices()
@@ -235,16 +252,16 @@ var tileOperands = map[string]string{
 }
 
 // declare notes the tile that an operation makes, and returns what is wrong with the operation.
-func (x *tiler) declare(in *ir.Instr) (problem string) {
+func (x *tiler) declare(in *ir.Instr) error {
 	op := in.TileOp()
 	if !in.IsKnownTileOp() {
-		return fmt.Sprintf("the kernel uses the operation %q, which this Gantry lacks; upgrade Gantry, or run go generate", in.Func.Name)
+		return OtherMisuse.at(in, "the kernel uses the operation %q, which this Gantry lacks; upgrade Gantry, or run go generate", in.Func.Name)
 	}
 	for i, letter := range tileOperands[op] {
 		if t := x.operand(in, i); letter == 'c' && !in.Args[i].IsConst() {
-			return "a tile's shape, and whether it is transposed, have to be constants; branch round the whole operation"
+			return OtherMisuse.at(in, "a tile's shape, and whether it is transposed, have to be constants; branch round the whole operation")
 		} else if letter != 'c' && (t == nil || t.isSums != (letter == 's')) {
-			return "gen cannot tell which tile this is; keep each result of NewTile or NewSums in a variable of its own, and set that once"
+			return UnknownTile.at(in, "gen cannot tell which tile this is; keep each result of NewTile or NewSums in a variable of its own, and set that once")
 		}
 	}
 	first := x.operand(in, 0)
@@ -255,43 +272,43 @@ func (x *tiler) declare(in *ir.Instr) (problem string) {
 		if s := x.operand(in, 1); s.cols > 1 {
 			return x.make(in, shape{s.element, s.rows, 1, true})
 		}
-		return "these sums have one column already; use them as they are"
+		return OtherMisuse.at(in, "these sums have one column already; use them as they are")
 	case ir.TileGet, ir.TileClaim, ir.TilePut:
 		if of := x.operand(in, 1); first.rows != of.rows || first.cols != of.cols && first.cols != 1 {
-			return fmt.Sprintf("the shapes of %v and %v differ; give both the same", first.shape, of.shape)
+			return OtherMisuse.at(in, "the shapes of %v and %v differ; give both the same", first.shape, of.shape)
 		}
 	case ir.TileMulAdd:
 		a, b := x.factors(in)
 		rows, depth := factorShape(a)
 		cols, bDepth := factorShape(b)
 		if rows != first.rows || cols != first.cols || depth != bDepth {
-			return fmt.Sprintf("a product of %dx%d and %dx%d cannot be added to %dx%d sums; use m by k, k by n, and m by n", rows, depth, bDepth, cols, first.rows, first.cols)
+			return OtherMisuse.at(in, "a product of %dx%d and %dx%d cannot be added to %dx%d sums; use m by k, k by n, and m by n", rows, depth, bDepth, cols, first.rows, first.cols)
 		}
 		if want := elements[a.element].sum; first.element != want || a.element != b.element {
-			return fmt.Sprintf("tiles of %s have sums of %s; use that type", ir.ElementNames[a.element], ir.ElementNames[want])
+			return OtherMisuse.at(in, "tiles of %s have sums of %s; use that type", ir.ElementNames[a.element], ir.ElementNames[want])
 		}
 		x.fragments = x.fragments || x.hasInstruction(a)
 	}
-	return ""
+	return nil
 }
 
-func (x *tiler) make(in *ir.Instr, s shape) (problem string) {
+func (x *tiler) make(in *ir.Instr, s shape) error {
 	isSide := func(n int) bool { return slices.Contains([]int{16, 32, 64, 128, 256}, n) }
 	switch items, old := x.k.Items(), x.operand(in, 0); {
 	case uint64(s.element) >= uint64(len(elements)) || s.isSums && s.size() < 4 || in.Args[0].Mem == nil:
-		return "this Gantry has no such tile; upgrade Gantry, or run go generate"
+		return OtherMisuse.at(in, "this Gantry has no such tile; upgrade Gantry, or run go generate")
 	case !isSide(s.rows) || !isSide(s.cols) && (s.cols != 1 || !s.isSums):
-		return fmt.Sprintf("a tile cannot be %dx%d; use sides of 16, 32, 64, 128 or 256, which may reach beyond the matrix", s.rows, s.cols)
+		return OtherMisuse.at(in, "a tile cannot be %dx%d; use sides of 16, 32, 64, 128 or 256, which may reach beyond the matrix", s.rows, s.cols)
 	case items < 32 || items&(items-1) != 0:
-		return fmt.Sprintf("a group of %d items cannot have tiles; use a power of two, from 32 on", items)
+		return WrongGroup.at(in, "a group of %d items cannot have tiles; use a power of two, from 32 on", items)
 	case s.isSums && (items > 2*s.rows || s.rows*s.cols > MaxHeld*items):
-		return fmt.Sprintf("a group of %d items cannot hold %dx%d sums; use from %d to %d items", items, s.rows, s.cols, max(32, s.rows*s.cols/MaxHeld), 2*s.rows)
+		return WrongGroup.at(in, "a group of %d items cannot hold %dx%d sums; use from %d to %d items", items, s.rows, s.cols, max(32, s.rows*s.cols/MaxHeld), 2*s.rows)
 	case old != nil && old.shape != s:
-		return "this makes tiles of several shapes; write a call for each"
+		return OtherMisuse.at(in, "this makes tiles of several shapes; write a call for each")
 	case old != nil:
-		return ""
+		return nil
 	case !s.isSums && x.shared == maxTiles:
-		return fmt.Sprintf("a kernel may have %d tiles, and this is one more; load into one that it has", maxTiles)
+		return TooManyTiles.at(in, "a kernel may have %d tiles, and this is one more; load into one that it has", maxTiles)
 	}
 	x.tiles[in.Args[0].Mem] = &tile{shape: s, bit: x.shared}
 	if !s.isSums {
@@ -299,5 +316,5 @@ func (x *tiler) make(in *ir.Instr, s shape) (problem string) {
 	} else if s.cols > 1 {
 		x.across = min(x.across, s.cols/x.run)
 	}
-	return ""
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/gantry-go/gantry/internal/compiler/ir"
+	"github.com/gantry-go/gantry/internal/compiler/target"
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
 )
 
@@ -28,13 +29,15 @@ func exponent(in *ir.Instr) (n int64, ok bool) {
 	return int64(bits.TrailingZeros64(uint64(in.Imm))), in.IsConst() && bits.OnesCount64(uint64(in.Imm)) == 1
 }
 
+var links = [...]mach.Op{target.AddSum: mach.Sum, target.AddCarry: mach.Carry, target.SubDifference: mach.Difference, target.SubBorrow: mach.Borrow}
+
 // scalarInteger computes lane 0.
 func (e *emitter) scalarInteger(in *ir.Instr) mach.Reg {
 	if in.Op == ir.OpSelect {
 		return e.pick(in.Args[0], e.scalar(in.Args[1]), e.scalar(in.Args[2]))
 	}
 	if in.Op == ir.OpNative {
-		return e.Op(mach.Sum+mach.Op(in.Imm), 8, e.scalar(in.Args[0]), e.scalar(in.Args[1]), e.scalar(in.Args[2]))
+		return e.Op(links[in.Imm], 8, e.scalar(in.Args[0]), e.scalar(in.Args[1]), e.scalar(in.Args[2]))
 	}
 	size, last := sizeOf(in.Type), in.Args[len(in.Args)-1]
 	x, y := e.scalar(in.Args[0]), e.scalar(last)

@@ -19,8 +19,11 @@ func Admit(stored *ir.Kernel) error {
 
 // Named gives the bodies of what every machine has instructions for. Vectors have no carry flag, so it must be told whether a gang will be one item.
 func Named(alone bool) func(name string) []*ir.Instr {
+	if !alone {
+		return halves
+	}
 	return func(name string) []*ir.Instr {
-		if body := target.Carries(name); body != nil && alone {
+		if body := target.Carries(name); body != nil {
 			return body
 		}
 		return halves(name)

@@ -36,7 +36,7 @@ const (
 	ExtendU
 	Choose // c if a Cond b, else d
 
-	// The links of a chain, in the order of package target's. They have Size 8, and c is 0 or 1.
+	// The links of a chain of carries. They have Size 8, and c is 0 or 1.
 	Sum        // a + b + c
 	Carry      // out of that
 	Difference // a - b - c
