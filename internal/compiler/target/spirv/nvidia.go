@@ -31,7 +31,7 @@ func disguise(k *ir.Kernel) {
 	}
 	ofItem := map[*ir.Instr]bool{} // computed in 32 bits from the item's place in its group alone
 	fixed := map[*ir.Instr]bool{}  // a constant by the time that the driver compiles it
-	counts := counters(k.Body)
+	unshifted := findUnshifted(k.Body)
 	k.Body = append(start.List, ir.Rewrite(k.Body, func(b *ir.Builder, in *ir.Instr) *ir.Instr {
 		own := in.Op == ir.OpLocalID || in.Op == ir.OpSubGroupID || in.Op == ir.OpLane || in.Op.IsPure() && len(in.Args) > 0
 		fixed[in] = in.Op == ir.OpGroupSize || in.Op == ir.OpSubGroupSize || in.Op == ir.OpSubGroups || in.Op.IsPure() && len(in.Args) > 0
@@ -61,7 +61,7 @@ func disguise(k *ir.Kernel) {
 		case op == ir.OpLtS || op == ir.OpLeS || op == ir.OpMinS || op == ir.OpMaxS:
 			// In a kernel that calls a subroutine, it compares x<<n with a constant as if x had no sign.
 			for i, a := range in.Args {
-				if (a.IsConst() || fixed[a]) && !counts(in.Args[1-i]) {
+				if (a.IsConst() || fixed[a]) && !unshifted(in.Args[1-i]) {
 					in.Args[i] = b.Op(ir.OpXor, zeroLike(a), a)
 					break
 				}
@@ -77,9 +77,9 @@ func disguise(k *ir.Kernel) {
 	})...)
 }
 
-// counters returns a test for the values that only go up or down from a constant, by constants.
-// Such a value hides no shift, and a driver needs its limit to unroll a loop.
-func counters(body []*ir.Instr) func(*ir.Instr) bool {
+// findUnshifted returns a test for the values that hide no shift: arguments, and those that go up or
+// down by constants from a constant or the item's place. A driver needs their limits to unroll loops.
+func findUnshifted(body []*ir.Instr) func(*ir.Instr) bool {
 	variable := func(x *ir.Instr) *ir.Var {
 		if x.Op == ir.OpAdd && x.Args[1].IsConst() {
 			return x.Args[0].Var
@@ -88,11 +88,11 @@ func counters(body []*ir.Instr) func(*ir.Instr) bool {
 	}
 	other := map[*ir.Var]bool{nil: true}
 	for in := range ir.Walk(body) {
-		if in.Op == ir.OpSet && !in.Args[0].IsConst() && variable(in.Args[0]) != in.Var {
+		if in.Op == ir.OpSet && !in.Args[0].IsConst() && in.Args[0].Op != ir.OpLocalID && variable(in.Args[0]) != in.Var {
 			other[in.Var] = true
 		}
 	}
-	return func(x *ir.Instr) bool { return !other[variable(x)] }
+	return func(x *ir.Instr) bool { return x.Op == ir.OpWord || !other[variable(x)] }
 }
 
 // nearsBit31 reports whether an instruction shifts left by 31, or by so much that simplifying could join it with another into that.
