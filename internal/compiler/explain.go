@@ -33,6 +33,8 @@ func Explain(stored *ir.Kernel, t *target.Target) ([]Remark, error) {
 				if p.run(u); q != nil {
 					e.shape(q)
 					e.accesses(q.accesses)
+				} else if ir.Has(u.k.Body, ir.OpMachine) {
+					e.add(&stored.Pos, "one body serves every launch; tiles have wide loads and stores of their own")
 				} else {
 					e.add(&stored.Pos, "one body serves every launch, since the kernel is too large for two; no access is wide")
 				}

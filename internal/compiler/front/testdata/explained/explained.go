@@ -111,3 +111,11 @@ func lookUp(t kernel.Thread, table, x []uint8) { // says a thread runs 16 items
 	v := table[x[t.Global().X]] // says check remains
 	x[t.Global().X] = v
 }
+
+//gantry:kernel group=128
+func square(t kernel.Thread, c kernel.Matrix[float32], a kernel.Matrix[kernel.Float16]) { // says tiles have wide loads
+	tile, sums := kernel.NewTile[kernel.Float16](t, 64, 64), kernel.NewSums[float32](t, 64, 64)
+	tile.Load(a, 0, 0)
+	kernel.MulAdd(sums, tile, tile)
+	kernel.Store(c, 0, 0, sums, func(_, _ int, sum float32, _ *float32) float32 { return sum })
+}
