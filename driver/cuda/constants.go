@@ -71,7 +71,6 @@ const (
 const (
 	memoryOnHost = 1 // CU_MEMORYTYPE_HOST
 
-	nvrtcSuccess     = 0 // NVRTC_SUCCESS
 	nvrtcOutOfMemory = 1 // NVRTC_ERROR_OUT_OF_MEMORY
 )
 

@@ -298,6 +298,15 @@ func (op Op) Writes() bool { return op.is(writes) }
 //go:noinline
 func (op Op) IsAtomic() bool { return op.is(atomic) }
 
+// Update returns the operation with which an atomic one makes its new value from
+// the old one and its operand, or 0 if there is no such one.
+func (op Op) Update() Op { return atomicUpdates[op] }
+
+var atomicUpdates = [NumOps]Op{
+	OpAtomicAdd: OpAdd, OpAtomicFAdd: OpFAdd, OpAtomicAnd: OpAnd, OpAtomicOr: OpOr, OpAtomicXor: OpXor,
+	OpAtomicMinS: OpMinS, OpAtomicMinU: OpMinU, OpAtomicMaxS: OpMaxS, OpAtomicMaxU: OpMaxU,
+}
+
 // IsSubGroup reports whether op needs a device with sub-groups.
 func (op Op) IsSubGroup() bool { return op.is(subGroup) }
 

@@ -130,16 +130,11 @@ func (c cell) part() *ir.Instr {
 		case ir.OpAtomicCAS:
 			next = c.Op(ir.OpSelect, c.Op(ir.OpEq, old, x), in.Args[2], old)
 		default:
-			next = c.Op(atomicSteps[in.Op], old, x)
+			next = c.Op(in.Op.Update(), old, x)
 		}
 		got := c.access(ir.OpAtomicCAS, at, 0, want, c.Op(ir.OpOr, c.Op(ir.OpAnd, want, others), place(next)))
 		c.BreakIf(c.Op(ir.OpEq, got, want), loop)
 		c.Set(seen, got)
 	})
 	return take(c.Get(seen))
-}
-
-var atomicSteps = [ir.NumOps]ir.Op{
-	ir.OpAtomicAdd: ir.OpAdd, ir.OpAtomicAnd: ir.OpAnd, ir.OpAtomicOr: ir.OpOr, ir.OpAtomicXor: ir.OpXor,
-	ir.OpAtomicMinS: ir.OpMinS, ir.OpAtomicMinU: ir.OpMinU, ir.OpAtomicMaxS: ir.OpMaxS, ir.OpAtomicMaxU: ir.OpMaxU,
 }

@@ -103,12 +103,7 @@ func unshared(b *ir.Builder, in *ir.Instr) *ir.Instr {
 	case ir.OpAtomicCAS:
 		next = b.Op(ir.OpSelect, b.Op(ir.OpEq, old, in.Args[1]), next, old)
 	default:
-		next = b.Op([ir.NumOps]ir.Op{
-			ir.OpAtomicAdd: ir.OpAdd, ir.OpAtomicFAdd: ir.OpFAdd,
-			ir.OpAtomicAnd: ir.OpAnd, ir.OpAtomicOr: ir.OpOr, ir.OpAtomicXor: ir.OpXor,
-			ir.OpAtomicMinS: ir.OpMinS, ir.OpAtomicMinU: ir.OpMinU,
-			ir.OpAtomicMaxS: ir.OpMaxS, ir.OpAtomicMaxU: ir.OpMaxU,
-		}[in.Op], old, next)
+		next = b.Op(in.Op.Update(), old, next)
 	}
 	b.Access(ir.OpStore, in.Type, in.Mem, in.Args[0], next)
 	return old

@@ -7,12 +7,6 @@ import (
 	"github.com/gantry-go/gantry/internal/compiler/target/cpu/mach"
 )
 
-// updates has the operation with which an atomic one makes its new value.
-var updates = [ir.NumOps]ir.Op{
-	ir.OpAtomicAdd: ir.OpAdd, ir.OpAtomicFAdd: ir.OpFAdd, ir.OpAtomicAnd: ir.OpAnd, ir.OpAtomicOr: ir.OpOr, ir.OpAtomicXor: ir.OpXor,
-	ir.OpAtomicMinS: ir.OpMinS, ir.OpAtomicMinU: ir.OpMinU, ir.OpAtomicMaxS: ir.OpMaxS, ir.OpAtomicMaxU: ir.OpMaxU,
-}
-
 // findCombined finds none in a kernel with a fence, which promises an order.
 func findCombined(k *ir.Kernel, uses map[*ir.Instr]int) (all []Combined) {
 	if ir.Has(k.Body, ir.OpFence) {
@@ -31,7 +25,7 @@ func findCombined(k *ir.Kernel, uses map[*ir.Instr]int) (all []Combined) {
 	}
 	for i, p := range k.Params {
 		list := accesses[p.Memory]
-		if len(list) == 0 || updates[list[0].Op] == 0 {
+		if len(list) == 0 || list[0].Op.Update() == 0 {
 			continue
 		}
 		// An item's own additions of floats keep their order, so it may make only one.
@@ -40,7 +34,7 @@ func findCombined(k *ir.Kernel, uses map[*ir.Instr]int) (all []Combined) {
 			continue
 		}
 		if !slices.ContainsFunc(list, func(in *ir.Instr) bool { return uses[in] > 0 || in.Op != first.Op || in.Type != first.Type }) {
-			all = append(all, Combined{i, updates[first.Op], first.Type})
+			all = append(all, Combined{i, first.Op.Update(), first.Type})
 		}
 	}
 	return all
@@ -48,7 +42,7 @@ func findCombined(k *ir.Kernel, uses map[*ir.Instr]int) (all []Combined) {
 
 // atomic runs the items' operations one after another.
 func (e *emitter) atomic(in *ir.Instr) {
-	if updates[in.Op] == 0 && in.Op != ir.OpAtomicLoad && in.Op != ir.OpAtomicSwap && in.Op != ir.OpAtomicCAS {
+	if in.Op.Update() == 0 && in.Op != ir.OpAtomicLoad && in.Op != ir.OpAtomicSwap && in.Op != ir.OpAtomicCAS {
 		e.unknown(in)
 		return
 	}
@@ -94,7 +88,7 @@ func (e *emitter) atomic(in *ir.Instr) {
 
 // updated returns the value that an atomic operation leaves.
 func (e *emitter) updated(in *ir.Instr, old mach.Reg, args []mach.Reg) mach.Reg {
-	switch op, size := updates[in.Op], in.Width; {
+	switch op, size := in.Op.Update(), in.Width; {
 	case in.Op == ir.OpAtomicSwap:
 		return args[0]
 	case in.Op == ir.OpAtomicCAS:
