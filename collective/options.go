@@ -8,7 +8,8 @@ import (
 	"github.com/gantry-go/gantry/internal/privilege"
 )
 
-// An Option changes how a rank joins a job.
+// An Option changes how a rank joins a job. One list can serve all the steps: [Launched]
+// and [NewID] use only [WithEnv] of it, and [JoinDevices] has its devices already.
 type Option func(*config)
 
 type config struct {

@@ -15,6 +15,8 @@ type Place struct {
 	Rank  int // from 0 to Size-1
 	Size  int // the number of ranks
 	Local int // its number among the ranks on its machine, which picks its GPU
+
+	_ struct{}
 }
 
 func (p Place) check() error {
