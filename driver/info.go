@@ -12,8 +12,8 @@ type DeviceInfo struct {
 	Kind          DeviceKind
 	Integrated    bool // a GPU that shares the host's memory
 
-	// Code says how the host runs Go kernels: "avx2", "avx512" or "neon", or else
-	// "go" and, in brackets, why. It is empty for other devices.
+	// Code says how the host runs Go kernels: "avx2", "avx512", "neon" or "scalar", or
+	// else "go" and, in brackets, why. It is empty for other devices.
 	Code string
 
 	// Obsolete says that the device is too old for Go kernels. It then ranks
