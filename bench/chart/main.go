@@ -11,6 +11,7 @@ import (
 	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -75,11 +76,15 @@ func draw(out io.Writer, in io.Reader, device string) error {
 	var peers []string
 	byPeer := map[string][]row{}
 	for _, r := range rows {
-		if _, peer := r.split(); r.Device == device && r.drawn() {
+		if job, peer := r.split(); r.Device == device && r.drawn() {
 			if byPeer[peer] == nil {
 				peers = append(peers, peer)
 			}
-			byPeer[peer] = append(byPeer[peer], r)
+			// Some groups time the same job, and the last one counts.
+			byPeer[peer] = append(slices.DeleteFunc(byPeer[peer], func(old row) bool {
+				oldJob, _ := old.split()
+				return label(oldJob) == label(job)
+			}), r)
 		}
 	}
 	if len(peers) == 0 {

@@ -5,8 +5,9 @@ import (
 	"testing"
 )
 
-func TestBarsShowSpeedForOneDevice(t *testing.T) {
+func TestBarsShowTheLastSpeedOfEachJobForOneDevice(t *testing.T) {
 	const rows = `[
+		{"device": "a", "what": "twice as <fast>, against CUB", "gantry_ns": 1, "baseline_ns": 8, "unit": "x time", "target": {}},
 		{"device": "a", "what": "twice as <fast>, against CUB", "gantry_ns": 1, "baseline_ns": 2, "unit": "x time", "target": {}},
 		{"device": "a", "what": "Write 64 B", "gantry_ns": 1, "baseline_ns": 3, "unit": "x time", "target": {}},
 		{"device": "b", "what": "elsewhere", "gantry_ns": 1, "baseline_ns": 4, "unit": "x time", "target": {}}]`
